@@ -1,0 +1,38 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What every script shares: where things are, and how to stop.
+
+TOP=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+BUILD=$TOP/build
+# Downloads and what is unpacked from them. Several checkouts may share it.
+CACHE=${CACHE:-$BUILD/cache}
+export TOP BUILD CACHE DEBUGINFOD_URLS=
+
+die()
+{
+	printf 'error: %s\n' "$1" >&2
+	shift
+	[ $# = 0 ] || printf '  %s\n' "$@" >&2
+	exit 1
+}
+
+# The bases that have a series.
+bases()
+{
+	local series
+
+	for series in "$TOP"/patches/*/series; do
+		basename "$(dirname "$series")"
+	done | sort -V
+}
+
+# logged LOG COMMAND...: quiet unless the command fails.
+logged()
+{
+	local log=$1
+
+	shift
+	"$@" >"$log" 2>&1 && return
+	tail -n 40 "$log" >&2
+	die "$1 failed" "The whole log is $log."
+}

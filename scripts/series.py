@@ -1,0 +1,243 @@
+#!/usr/bin/env python3
+# SPDX-License-Identifier: GPL-2.0
+"""Turn a base's quilt series and the files under tools/ into git commits.
+
+The commits live in build/<base>/git, and build/<base>/src is a checkout of
+the last one. So what is built is what is exported.
+
+  series.py apply BASE [PATCH]  check out the series, or up to PATCH
+  series.py diff BASE           show what was edited in the checkout
+  series.py refresh BASE PATCH  fold those edits into PATCH
+  series.py list BASE           print each patch's commit and name
+"""
+
+import hashlib
+import os
+import re
+import subprocess
+import sys
+from pathlib import Path
+from typing import NoReturn
+
+TOP = Path(__file__).resolve().parent.parent
+FILE_LINE = re.compile(r"^(Adds|Replaces|Removes): (\S+)(.*)\n", re.M)
+
+
+def die(*lines: str) -> NoReturn:
+    sys.exit("error: " + "\n  ".join(lines))
+
+
+class Patch:
+    """A message, the whole files that it names, and hunks."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path.resolve()
+        self.name = os.path.relpath(self.path, TOP)
+        if not path.is_file():
+            die(f"{self.name} is in a series but does not exist")
+        self.text = path.read_text()
+        self.header, _, self.hunks = self.text.partition("\n---\n")
+        self.header += "\n"
+        if not self.header.startswith("Subject: "):
+            die(f"{self.name} does not start with 'Subject: '")
+        self.files: list[tuple[str, str, str]] = FILE_LINE.findall(self.header)
+        message = FILE_LINE.sub("", self.header).removeprefix("Subject: ")
+        self.message = message.strip() + "\n\nAssisted-by: LLM\n"
+
+    def source(self, path: str) -> Path:
+        """The kernel keeps two copies of some headers; one file feeds both."""
+        found = TOP / "tools" / path.removeprefix("tools/")
+        if not found.is_file():
+            die(f"{self.name} names {path}, but there is no {found}")
+        return found
+
+    def digest(self, parent: str) -> str:
+        digest = hashlib.sha1((parent + self.message + self.text).encode())
+        for verb, path, _ in self.files:
+            if verb != "Removes":
+                digest.update(self.source(path).read_bytes())
+                digest.update(b"%o" % self.source(path).stat().st_mode)
+        return digest.hexdigest()
+
+
+def read_series(base: str) -> list[Patch]:
+    folder = TOP / "patches" / base
+    if not (folder / "series").is_file():
+        known = sorted(p.parent.name for p in TOP.glob("patches/*/series"))
+        die(f"there is no series for base {base}",
+            "BASE is one of: " + " ".join(known))
+    lines = (folder / "series").read_text().splitlines()
+    return [Patch(folder / line) for line in lines
+            if line and not line.startswith("#")]
+
+
+class Repo:
+    """The commits of one base."""
+
+    def __init__(self, base: str) -> None:
+        self.base = base
+        self.patches = read_series(base)
+        self.dir = TOP / "build" / base / "git"
+        self.src = TOP / "build" / base / "src"
+        (self.dir / "made").mkdir(parents=True, exist_ok=True)
+        self.src.mkdir(exist_ok=True)
+        if not (self.dir / "HEAD").exists():
+            self.git("init", "-q")
+
+    def git(self, *args: str, index: str = "index", stdin: str = "",
+            tree: Path | None = None) -> str:
+        env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1",
+               "GIT_DIR": str(self.dir),
+               "GIT_WORK_TREE": str(tree or self.src),
+               "GIT_INDEX_FILE": str(self.dir / index)}
+        for role in ("AUTHOR", "COMMITTER"):
+            env[f"GIT_{role}_NAME"] = "perf-arm-trace"
+            env[f"GIT_{role}_EMAIL"] = "perf-arm-trace@example.invalid"
+            env[f"GIT_{role}_DATE"] = "1000000000 +0000"
+        return subprocess.run(("git",) + args, cwd=tree or self.src, env=env,
+                              input=stdin, text=True, check=True,
+                              capture_output=True).stdout
+
+    def commit_index(self, index: str, message: str, *parent: str) -> str:
+        tree = self.git("write-tree", index=index).strip()
+        return self.git("commit-tree", tree, *parent, stdin=message).strip()
+
+    def import_base(self) -> str:
+        got = subprocess.run([TOP / "scripts/get-base", self.base], text=True,
+                             stdout=subprocess.PIPE)
+        if got.returncode:
+            sys.exit(1)
+        tree = Path(got.stdout.strip())
+        lines = (TOP / "scripts/base-paths").read_text().splitlines()
+        paths = [str(path.relative_to(tree)) for line in lines
+                 if not line.startswith("#") for path in tree.glob(line)]
+        index = "index-" + hashlib.sha1(bytes(tree)).hexdigest()
+        # What was built inside KSRC stays out, by the tree's .gitignore files.
+        # Debian's also hides the whole top level, which is overruled here.
+        names = self.git("ls-files", "-zco", "--exclude-standard", "-x", "!/*",
+                         "--", *paths, index=index, tree=tree)
+        self.git("update-index", "--add", "--remove", "-z", "--stdin",
+                 index=index, tree=tree, stdin=names)
+        commit = self.commit_index(index, f"Linux {self.base}\n")
+        self.git("update-ref", "refs/heads/base", commit)
+        return commit
+
+    def warn_if_moved(self, patch: Patch, base: str) -> None:
+        for verb, path, known in patch.files:
+            if verb == "Adds":
+                continue
+            blob = self.git("ls-tree", "--object-only", base, path)[:12]
+            if blob and blob not in known.split():
+                print(f"warning: upstream's {path} is not a version that "
+                      f"{patch.name} was checked against.\n  Carry over any "
+                      f"fix, then add {blob} to its '{verb}:' line.",
+                      file=sys.stderr)
+
+    def commit_patch(self, patch: Patch, parent: str) -> str:
+        made = self.dir / "made" / patch.digest(parent)
+        if made.exists():
+            return made.read_text()
+        self.git("read-tree", parent, index="work")
+        entries = ""
+        for verb, path, _ in patch.files:
+            if verb == "Removes":
+                entries += f"0 {'0' * 40}\t{path}\n"
+                continue
+            source = patch.source(path)
+            mode = "100755" if source.stat().st_mode & 0o100 else "100644"
+            blob = self.git("hash-object", "-w", str(source)).strip()
+            entries += f"{mode} {blob}\t{path}\n"
+        self.git("update-index", "--index-info", index="work", stdin=entries)
+        try:
+            self.git("apply", "--cached", "--allow-empty", index="work",
+                     stdin=patch.hunks)
+        except subprocess.CalledProcessError as error:
+            die(f"{patch.name} does not apply to base {self.base}",
+                *error.stderr.splitlines(),
+                f"If KSRC is set, it must be an unpatched Linux {self.base}.",
+                "Otherwise see 'When a patch does not apply' in "
+                "Documentation/contributing.md.")
+        commit = self.commit_index("work", patch.message, "-p", parent)
+        made.write_text(commit)
+        return commit
+
+    def commits(self, last: Patch | None = None) -> list[str]:
+        """The base's commit, then one for each patch up to the last."""
+        commits = [self.import_base()]
+        for patch in self.patches:
+            self.warn_if_moved(patch, commits[0])
+            commits.append(self.commit_patch(patch, commits[-1]))
+            if patch is last:
+                break
+        return commits
+
+    def find(self, name: str) -> Patch:
+        for patch in self.patches:
+            if patch.path.stem == Path(name).name.removesuffix(".patch"):
+                return patch
+        die(f"patches/{self.base}/series has no patch '{name}'")
+
+    def apply(self, last: Patch | None = None) -> None:
+        """Only files that differ are touched, and edits are kept."""
+        commit = self.commits(last)[-1]
+        try:
+            self.git("checkout", "-q", "-B", "series", commit)
+        except subprocess.CalledProcessError as error:
+            die(f"edits in {self.src} are in the way",
+                *error.stderr.splitlines()[:-2],
+                "Fold them into a patch with 'make refresh PATCH=name', "
+                f"or drop them with 'make revert BASE={self.base}'.")
+
+    def refresh(self, patch: Patch) -> None:
+        edits = self.git("diff", "-U2", "HEAD")
+        upto = self.patches[:self.patches.index(patch) + 1]
+        ours = {path for each in upto for _, path, _ in each.files}
+        ours |= {path for each in self.patches
+                 for verb, path, _ in each.files if verb == "Adds"}
+        for path in self.git("diff", "--name-only", "HEAD").split():
+            if path in ours:
+                die(f"{path} is one of our whole files",
+                    f"Edit it under {TOP}/tools instead.")
+        parent, commit = self.commits(patch)[-2:]
+        self.git("read-tree", commit, index="work")
+        try:
+            self.git("apply", "--cached", "--allow-empty", "-C1",
+                     index="work", stdin=edits)
+        except subprocess.CalledProcessError as error:
+            die(f"the edits lean on patches that come after {patch.name}",
+                *error.stderr.splitlines(),
+                f"Drop them, run 'scripts/series.py apply {self.base} "
+                f"{patch.path.stem}', and edit there.")
+        # The bases agree on little around a hunk that serves them all.
+        context = "-U1" if patch.path.parent.name == "common" else "-U3"
+        hunks = self.git("diff", "--cached", context, parent, "--", ".",
+                         *(f":!{path}" for _, path, _ in patch.files),
+                         index="work")
+        patch.path.write_text(patch.header + "---\n" +
+                              re.sub(r"^index .*\n", "", hunks, flags=re.M))
+        self.git("reset", "-q", "--hard")
+        Repo(self.base).apply()
+
+
+def main(verb: str, base: str, name: str = "") -> None:
+    repo = Repo(base)
+    if verb == "apply":
+        repo.apply(repo.find(name) if name else None)
+    elif verb == "diff":
+        print(repo.git("diff", "HEAD"), end="")
+    elif verb == "refresh":
+        repo.refresh(repo.find(name))
+    elif verb == "list":
+        for patch, commit in zip(repo.patches, repo.commits()[1:]):
+            print(commit, patch.name)
+    else:
+        sys.exit(__doc__)
+
+
+if __name__ == "__main__":
+    if len(sys.argv) not in (3, 4):
+        sys.exit(__doc__)
+    try:
+        main(*sys.argv[1:])
+    except subprocess.CalledProcessError as failure:
+        die(" ".join(failure.cmd[:2]) + " failed", failure.stderr)
