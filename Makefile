@@ -25,5 +25,9 @@ deps:
 test: deps
 	@tests/run $(TESTS)
 
+.PHONY: demo
+demo:
+	@scripts/demo $(BASE)
+
 clean:
 	rm -rf $(filter-out build/cache,$(wildcard build/*))

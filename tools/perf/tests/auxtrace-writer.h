@@ -116,6 +116,7 @@ struct auxtrace_elf {
 	size_t nr_symbols;
 	const u8 *build_id;	/* or NULL */
 	bool shared;		/* ET_DYN */
+	bool relocatable;	/* ET_REL, as a kernel module is */
 };
 
 /* Where in the file the code for @addr is: the pgoff of a mapping that starts there. */

@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What the tests of CoreSight decoding and the benchmark share.
+
+. "$(dirname "${BASH_SOURCE[0]}")/../lib.sh"
+
+GENERATE=$TOP/scripts/cs-etm-generate
+RUNS=$("$TOP/scripts/cc" runs tests/cs-etm/runs.c) || exit
+
+# config KEY=VALUE...: perf's [cs-etm] section, for this test alone.
+config() { printf '%s\n' '[cs-etm]' "$@" >"$HOME/.perfconfig"; }
+
+# perf COMMAND ARGUMENT...: on ./perf.data and ./root. stderr goes to ./err.
+perf()
+{
+	local command=$1
+
+	shift
+	timeout 120 "$PERF" "$command" --symfs root "$@" 2>err ||
+		{ cat err >&2; fail "perf $command $* failed"; }
+}
+
+# same_file WHAT GOT WANTED
+same_file()
+{
+	cmp -s "$2" "$3" && return
+	diff "$2" "$3" | head -n 12 >&2 || true
+	fail "$1: $2 (<) is not $3 (>)"
+}
+
+# has FILE REGEX, lacks FILE REGEX
+has() { grep -qE -- "$2" "$1" || { head "$1" >&2; fail "$1 has no '$2'"; }; }
+lacks() { ! grep -m 5 -E -- "$2" "$1" >&2 || fail "$1 has '$2'"; }
+quiet() { lacks err .; }
+
+CROSS=aarch64-linux-gnu-
+[ "$(uname -m)" != aarch64 ] || CROSS=
+SYSROOT=${CROSS:+/usr/aarch64-linux-gnu}
+
+# emulate DIR NAME SOURCE 'COMPILER OPTIONS' [ARGUMENT]: build DIR/root/NAME, and
+# run it. DIR/NAME.log lists what it executed, and DIR/NAME.out is its output.
+emulate()
+{
+	local dir=$1 name=$2 source=$TOP/tests/cs-etm/$3 step=-one-insn-per-tb
+
+	[ ! "$dir/$name.log" -nt "$source" ] || return 0
+	qemu-aarch64 -h | grep -q -e $step || step=-singlestep
+	mkdir -p "$dir/root"
+	# shellcheck disable=SC2086
+	"${CROSS}gcc" -D_GNU_SOURCE -g $4 -o "$dir/root/$name" "$source" || return
+	(
+		set -o pipefail
+		env -i "$(command -v qemu-aarch64)" -cpu neoverse-n1 -L "$SYSROOT/" $step \
+			-d exec,nochain -D /dev/fd/3 "$dir/root/$name" "${@:5}" 3>&1 >"$dir/$name.out" |
+			"$RUNS" qemu >"$dir/$name.new"
+	) && mv "$dir/$name.new" "$dir/$name.log"
+}
+
+# programs: link ./root/NAME and ./NAME.log here, for three real runs. /app and
+# /other are static, at the same addresses. /stacks needs `stacks_maps`.
+programs()
+{
+	local dir=$BUILD/programs
+
+	emulate "$dir" app workload.c '-O2 -static'
+	emulate "$dir" other workload.c '-Os -static'
+	emulate "$dir" stacks stacks.c '-O2 -pie -fPIE'
+	cp -rs "$dir"/{root,*.log,*.out} .
+}
+
+# The directives that load /stacks and its libraries where they were.
+stacks_maps()
+{
+	local bias file
+
+	while read -r bias file; do
+		[ -n "$file" ] || { echo "exec /stacks bias=$bias"; continue; }
+		[[ $file = /* ]] || continue
+		mkdir -p "root${file%/*}"
+		ln -sf "$SYSROOT$file" "root$file"
+		echo "mmap $file bias=$bias"
+	done <stacks.out
+}
+
+# count FILE...: of the instructions in runs.
+count() { awk '{ sum += $NF } END { print sum + 0 }' "$@"; }
