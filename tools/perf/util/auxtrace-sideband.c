@@ -11,6 +11,7 @@
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
+#include "sample.h"
 #include "session.h"
 #include "synthetic-events.h"
 #include "util.h"

@@ -2,6 +2,7 @@
 /* Map the trace of a file where it lies, and that of a pipe from an unlinked copy. */
 #include <errno.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include <perf/event.h>
 #include <string.h>
 #include <sys/mman.h>
