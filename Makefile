@@ -1,8 +1,17 @@
 # SPDX-License-Identifier: GPL-2.0
 # The front door. README.md lists the targets; scripts/ does the work.
 
+export KSRC SIGNOFF DESTDIR
+PREFIX ?= /usr/local
+
+ifdef KSRC
+override BASE := $(shell scripts/pick-base '$(KSRC)' $(BASE))
+ifeq ($(BASE),)
+$(error KSRC cannot be used)
+endif
+else
 BASE ?= 6.1
-export KSRC
+endif
 
 .NOTPARALLEL:
 .PHONY: all stock arm64 refresh revert deps test quick clean
@@ -19,8 +28,26 @@ refresh:
 revert:
 	@git --git-dir=build/$(BASE)/git --work-tree=build/$(BASE)/src reset -q --hard
 
+.PHONY: export check-series lint install deb
+export:
+	@scripts/export.py $(BASE)
+
+check-series:
+	@scripts/deps build test lint
+	@scripts/check-series $(BASES)
+
+lint:
+	@scripts/deps build arm64 lint
+	@scripts/lint $(FILES)
+
+install:
+	@scripts/install $(BASE) '$(PREFIX)'
+
+deb:
+	@scripts/deb $(BASE)
+
 deps:
-	@scripts/deps build arm64 test lint
+	@scripts/deps build arm64 install test lint
 
 test: deps
 	@tests/run $(TESTS)

@@ -26,6 +26,12 @@ bases()
 	done | sort -V
 }
 
+# kernel_version TREE: such as 6.1.195, from the tree's Makefile.
+kernel_version()
+{
+	sed -nE 's/^(VERSION|PATCHLEVEL|SUBLEVEL) = ([0-9]+)$/\2/p' "$1/Makefile" | paste -sd .
+}
+
 # logged LOG COMMAND...: quiet unless the command fails.
 logged()
 {
@@ -35,4 +41,10 @@ logged()
 	"$@" >"$log" 2>&1 && return
 	tail -n 40 "$log" >&2
 	die "$1 failed" "The whole log is $log."
+}
+
+# The newest base's checkpatch judges all of them.
+checkpatch_path()
+{
+	echo "$(KSRC='' "$TOP/scripts/get-base" "$(bases | tail -n 1)")/scripts/checkpatch.pl"
 }

@@ -9,15 +9,18 @@ the last one. So what is built is what is exported.
   series.py diff BASE           show what was edited in the checkout
   series.py refresh BASE PATCH  fold those edits into PATCH
   series.py list BASE           print each patch's commit and name
+  series.py commit BASE [PATCH] print the commit of the series, or of PATCH
+  series.py check               find what no series names
 """
 
+import fcntl
 import hashlib
 import os
 import re
 import subprocess
 import sys
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 TOP = Path(__file__).resolve().parent.parent
 FILE_LINE = re.compile(r"^(Adds|Replaces|Removes): (\S+)(.*)\n", re.M)
@@ -27,10 +30,22 @@ def die(*lines: str) -> NoReturn:
     sys.exit("error: " + "\n  ".join(lines))
 
 
+class Identity(NamedTuple):
+    name: str
+    email: str
+    date: str
+
+
+# A fixed date keeps the commits the same from one run to the next.
+NOBODY = Identity("perf-arm-trace", "perf-arm-trace@example.invalid",
+                  "1000000000 +0000")
+
+
 class Patch:
     """A message, the whole files that it names, and hunks."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, section: str) -> None:
+        self.section = section
         self.path = path.resolve()
         self.name = os.path.relpath(self.path, TOP)
         if not path.is_file():
@@ -60,15 +75,41 @@ class Patch:
         return digest.hexdigest()
 
 
+def bases() -> list[str]:
+    """Oldest first."""
+    return sorted((p.parent.name for p in TOP.glob("patches/*/series")),
+                  key=lambda base: [int(n) for n in base.split(".")])
+
+
 def read_series(base: str) -> list[Patch]:
+    """A comment in a series opens a section, which is mailed as one."""
     folder = TOP / "patches" / base
     if not (folder / "series").is_file():
-        known = sorted(p.parent.name for p in TOP.glob("patches/*/series"))
         die(f"there is no series for base {base}",
-            "BASE is one of: " + " ".join(known))
-    lines = (folder / "series").read_text().splitlines()
-    return [Patch(folder / line) for line in lines
-            if line and not line.startswith("#")]
+            "BASE is one of: " + " ".join(bases()))
+    patches, section = [], ""
+    for line in map(str.strip, (folder / "series").read_text().splitlines()):
+        if line.startswith("#"):
+            section = line.lstrip("# ")
+        elif line:
+            patches.append(Patch(folder / line, section))
+    return patches
+
+
+def check_complete() -> None:
+    """Each patch is in a series, and each file under tools/ in a patch."""
+    patches = [patch for base in bases() for patch in read_series(base)]
+    named = {patch.path for patch in patches}
+    named |= {patch.source(path) for patch in patches
+              for verb, path, _ in patch.files if verb != "Removes"}
+    found = [*TOP.glob("patches/**/*.patch"), *TOP.glob("tools/**/*")]
+    left = [str(path.relative_to(TOP)) for path in sorted(found)
+            if path.is_file() and path not in named
+            and "__pycache__" not in path.parts]
+    if left:
+        die("these are in no series:", *left,
+            "List a patch in patches/<base>/series; name a file in the "
+            "'Adds:' line of a patch.")
 
 
 class Repo:
@@ -81,19 +122,22 @@ class Repo:
         self.src = TOP / "build" / base / "src"
         (self.dir / "made").mkdir(parents=True, exist_ok=True)
         self.src.mkdir(exist_ok=True)
+        # Builds of several kinds may start at once. This ends with the object.
+        self.lock = (self.dir / "lock").open("w")
+        fcntl.flock(self.lock, fcntl.LOCK_EX)
         if not (self.dir / "HEAD").exists():
             self.git("init", "-q")
 
     def git(self, *args: str, index: str = "index", stdin: str = "",
-            tree: Path | None = None) -> str:
+            tree: Path | None = None, who: Identity = NOBODY) -> str:
         env = {"PATH": os.environ["PATH"], "GIT_CONFIG_NOSYSTEM": "1",
                "GIT_DIR": str(self.dir),
                "GIT_WORK_TREE": str(tree or self.src),
                "GIT_INDEX_FILE": str(self.dir / index)}
         for role in ("AUTHOR", "COMMITTER"):
-            env[f"GIT_{role}_NAME"] = "perf-arm-trace"
-            env[f"GIT_{role}_EMAIL"] = "perf-arm-trace@example.invalid"
-            env[f"GIT_{role}_DATE"] = "1000000000 +0000"
+            env[f"GIT_{role}_NAME"] = who.name
+            env[f"GIT_{role}_EMAIL"] = who.email
+            env[f"GIT_{role}_DATE"] = who.date
         return subprocess.run(("git",) + args, cwd=tree or self.src, env=env,
                               input=stdin, text=True, check=True,
                               capture_output=True).stdout
@@ -144,6 +188,10 @@ class Repo:
                 entries += f"0 {'0' * 40}\t{path}\n"
                 continue
             source = patch.source(path)
+            if verb == "Adds" and self.git("ls-tree", parent, path):
+                die(f"{patch.name} adds {path}, which base {self.base} or an "
+                    "earlier patch has already",
+                    "If KSRC is set, it must be an unpatched tree.")
             mode = "100755" if source.stat().st_mode & 0o100 else "100644"
             blob = self.git("hash-object", "-w", str(source)).strip()
             entries += f"{mode} {blob}\t{path}\n"
@@ -216,13 +264,16 @@ class Repo:
         patch.path.write_text(patch.header + "---\n" +
                               re.sub(r"^index .*\n", "", hunks, flags=re.M))
         self.git("reset", "-q", "--hard")
-        Repo(self.base).apply()
+        self.patches = read_series(self.base)
+        self.apply()
 
 
 def main(verb: str, base: str, name: str = "") -> None:
     repo = Repo(base)
     if verb == "apply":
         repo.apply(repo.find(name) if name else None)
+    elif verb == "commit":
+        print(repo.commits(repo.find(name) if name else None)[-1])
     elif verb == "diff":
         print(repo.git("diff", "HEAD"), end="")
     elif verb == "refresh":
@@ -235,9 +286,12 @@ def main(verb: str, base: str, name: str = "") -> None:
 
 
 if __name__ == "__main__":
-    if len(sys.argv) not in (3, 4):
-        sys.exit(__doc__)
     try:
-        main(*sys.argv[1:])
+        if sys.argv[1:] == ["check"]:
+            check_complete()
+        elif len(sys.argv) in (3, 4):
+            main(*sys.argv[1:])
+        else:
+            sys.exit(__doc__)
     except subprocess.CalledProcessError as failure:
         die(" ".join(failure.cmd[:2]) + " failed", failure.stderr)
