@@ -1,0 +1,30 @@
+#!/bin/sh
+# Check that an Arm CoreSight snapshot holds the whole of a wrapped ring (exclusive)
+# SPDX-License-Identifier: GPL-2.0
+
+pmu=/sys/bus/event_source/devices/cs_etm
+ring=65536 # a whole number of pages of any size
+
+skip() { echo "SKIP: $*"; exit 2; }
+
+[ -d $pmu ] || skip "there is no cs_etm PMU"
+unit=$(find $pmu/ -maxdepth 1 -name 'cpu[0-9]*' | sort | head -n 1)
+[ -n "$unit" ] || skip "no CPU has a trace unit"
+
+tmp=$(mktemp -d /tmp/__perf_test.cs_etm.XXXXXX)
+trap 'rm -rf "$tmp"' EXIT
+trap 'exit 1' INT TERM
+
+record()
+{
+	taskset -c "${unit##*cpu}" perf record -B -N -o "$tmp/data" --no-switch-events \
+		--per-thread -e cs_etm//u -Se -m,${ring}B -- "$@" >"$tmp/log" 2>&1
+}
+
+record true || skip "cannot record cs_etm: $(head -n 1 "$tmp/log")"
+
+# A little trace between each two switches, so that the ring fills bit by bit
+record perf bench sched pipe -l 6000 || { cat "$tmp/log"; exit 1; }
+size=$(perf report -D -i "$tmp/data" 2>/dev/null |
+	sed -n 's/.*PERF_RECORD_AUXTRACE size: \(0x[0-9a-f]*\).*/\1/p')
+[ "$((size))" = $ring ] || { echo "FAIL: the snapshot has $((size)) bytes of $ring"; exit 1; }
