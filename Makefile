@@ -58,3 +58,9 @@ demo:
 
 clean:
 	rm -rf $(filter-out build/cache,$(wildcard build/*))
+
+# TARGETS names some of tests/fuzz/*.args; FUZZ_TIME is in seconds for each.
+.PHONY: fuzz
+fuzz:
+	@scripts/deps build fuzz
+	@scripts/fuzz $(BASE) $(or $(FUZZ_TIME),600) $(TARGETS)
