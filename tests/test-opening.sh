@@ -64,7 +64,7 @@ check 'opening: raw trace needs no ID' \
 
 flag_above_id()
 {
-	two_cpus 'record no-hw-id' 'unit 0-1 sink=0'
+	two_cpus 'record no-hw-id' 'unit 0 sink=0 id=0x10' 'unit 1 sink=0 id=0x12'
 	patch_word @ 4 '\x10\0\0\x80'
 	perf script --itrace=i1iZ -F ip >out
 	same 'the instructions' "$(xargs <out)" '400000 400004 400008 40000c 400010'
@@ -73,7 +73,7 @@ check 'opening: a flag above the 7 bits of an ID is ignored' flag_above_id
 
 bad_word()
 {
-	two_cpus 'record no-hw-id' 'unit 0-1 sink=0'
+	two_cpus 'record no-hw-id' 'unit 0 sink=0 id=0x10' 'unit 1 sink=0 id=0x12'
 	patch_word @ "$1" "$2"
 	refused "$3"
 }
