@@ -38,6 +38,7 @@ small_project()
 	printf '# Small fixes\nfive.patch\n' >project/patches/7.3/series
 	printf 'Subject: perf: Spell five\n\nWhy.\n\nAdds: tools/perf/ours.c\n---\n' \
 		>project/patches/7.3/five.patch
+	unset BASE
 	export KSRC=$PWD/linux
 	project/scripts/series.py apply 7.3
 	sed -i s/5/five/ project/build/7.3/src/tools/perf/Makefile.perf
