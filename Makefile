@@ -52,9 +52,18 @@ deps:
 test: deps
 	@tests/run $(TESTS)
 
-.PHONY: demo
+.PHONY: demo bench test-all
 demo:
 	@scripts/demo $(BASE)
+
+test-all: deps
+	@EXHAUSTIVE=1 tests/run $(TESTS)
+
+quick:
+	@BASES=$(BASE) tests/run cs-etm-scenarios cs-etm-exact
+
+bench: deps
+	@tests/bench $(BASE) $(AREAS)
 
 clean:
 	rm -rf $(filter-out build/cache,$(wildcard build/*))

@@ -9,8 +9,8 @@ WRAP=$TOP/scripts/wrap-capture.py
 WRAPPED=$(mktemp -d "$BUILD/captures.XXXXXX")
 trap 'rm -rf "$WRAPPED"' EXIT
 
-# wrapped CAPTURE BUFFER [REGISTER=VALUE]: go to a folder with its perf.data,
-# and with the lister's instructions for each CPU in ./wanted.
+# wrapped CAPTURE BUFFER [REGISTER=VALUE]: link its perf.data and root here,
+# and the lister's instructions for each CPU as ./wanted.
 wrapped()
 {
 	local dir=$WRAPPED/$1-$2${3:-}
@@ -41,15 +41,14 @@ matches()
 	config "decoder=$decoder"
 	for buffer in $("$WRAP" "$capture"); do
 		mkdir "$buffer"
-		cd "$buffer"
-		wrapped "$capture" "$buffer"
-		decode
-		same_file "$buffer" got wanted
-		case $decoder in
-		native)	has err 'CPU [0-9]+: native decoder'; lacks err 'OpenCSD decoder' ;;
-		*)	has err 'CPU [0-9]+: OpenCSD decoder: .' ;;
-		esac
-		cd ..
+		(cd "$buffer" || exit; wrapped "$capture" "$buffer"; decode)
+		same_file "$buffer" "$buffer"/{got,wanted}
+		if [ "$decoder" = native ]; then
+			has "$buffer/err" 'CPU [0-9]+: native decoder'
+			lacks "$buffer/err" 'OpenCSD decoder'
+		else
+			has "$buffer/err" 'CPU [0-9]+: OpenCSD decoder: .'
+		fi
 	done
 	[ -z "${3:-}" ] || same instructions "$(count ./*/got)" "$3"
 }

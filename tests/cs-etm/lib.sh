@@ -68,19 +68,69 @@ programs()
 	cp -rs "$dir"/{root,*.log,*.out} .
 }
 
-# The directives that load /stacks and its libraries where they were.
+# stacks_maps [BIAS]: the directives that load /stacks and its libraries where
+# they were, or that much higher.
+# shellcheck disable=SC2120
 stacks_maps()
 {
 	local bias file
 
 	while read -r bias file; do
-		[ -n "$file" ] || { echo "exec /stacks bias=$bias"; continue; }
+		[ -n "$file" ] || { echo "exec /stacks bias=$bias+${1:-0}"; continue; }
 		[[ $file = /* ]] || continue
 		mkdir -p "root${file%/*}"
 		ln -sf "$SYSROOT$file" "root$file"
-		echo "mmap $file bias=$bias"
+		echo "mmap $file bias=$bias+${1:-0}"
 	done <stacks.out
 }
+
+# generate DIRECTIVES...: ./perf.data, from the arguments.
+generate() { printf '%s\n' "$@" | "$GENERATE" perf.data; }
+
+# slices INSTRUCTIONS CPU...: directives that run the rest of app.log, moving
+# on to the next CPU, in turn, after each slice.
+slices()
+{
+	local size=$1 left
+
+	shift
+	for ((left = $(count app.log); left > 0; left -= size)); do
+		echo "cpu $1; run $size; stop"
+		set -- "${@:2}" "$1"
+	done
+}
+
+# part FIRST LAST [LOG]: the runs of these instructions, numbered from 1.
+part() { seq "$1" "$2" | "$RUNS" pick "${3:-app.log}" | "$RUNS" ip; }
+
+# executed [OPTION...]: the runs that perf finds.
+# shellcheck disable=SC2120
+executed() { perf script --itrace=i1i -F ip "$@" | "$RUNS" ip; }
+
+# with_both COMMAND...: with the native decoder, and with OpenCSD.
+with_both()
+{
+	local decoder
+
+	for decoder in opencsd native; do
+		echo "decoder=$decoder"
+		config "decoder=$decoder"
+		"$@"
+	done
+}
+
+# cpu_seconds COMMAND...: the least of three runs.
+cpu_seconds()
+{
+	local TIMEFORMAT='%3U %3S'
+
+	for _ in 1 2 3; do
+		{ time "$@" >/dev/null; } 2>&1
+	done | awk '{ print $1 + $2 }' | sort -g | sed -n 1p
+}
+
+# holds 'AWK CONDITION'
+holds() { awk "BEGIN { exit !($1) }" || fail "not true: $1"; }
 
 # count FILE...: of the instructions in runs.
 count() { awk '{ sum += $NF } END { print sum + 0 }' "$@"; }

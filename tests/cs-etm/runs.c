@@ -8,6 +8,10 @@
  *   runs lister    trc_pkt_lister -decode; the key is the trace ID
  *   runs ip        perf script -F ip
  *   runs key       perf script -F cpu,ip or -F tid,ip
+ *
+ * Or read runs from a file, and print the addresses of some of the instructions:
+ *
+ *   runs pick FILE    their numbers, from 1 and ascending, come from stdin
  */
 #include <inttypes.h>
 #include <linux/types.h>
@@ -52,6 +56,22 @@ static u64 number_after(const char *line, const char *mark, int base)
 	return strtoull(found + strlen(mark), NULL, base);
 }
 
+static int pick(const char *path)
+{
+	u64 number, start = 0, count = 0, before = 0;
+	FILE *file = fopen(path, "r");
+
+	while (file && scanf("%" SCNu64, &number) == 1) {
+		while (before + count < number) {
+			before += count;
+			if (fscanf(file, "%" SCNx64 " %" SCNu64, &start, &count) != 2)
+				return 1;
+		}
+		printf("%" PRIx64 "\n", start + 4 * (number - before - 1));
+	}
+	return !file;
+}
+
 int main(int argc, char **argv)
 {
 	const char *mode = argc == 2 ? argv[1] : "";
@@ -59,9 +79,12 @@ int main(int argc, char **argv)
 	char *line = NULL, *end;
 	size_t room = 0;
 
+	if (argc == 3 && !strcmp(argv[1], "pick"))
+		return pick(argv[2]);
+
 	keyed = lister || !strcmp(mode, "key");
 	if (!qemu && !keyed && strcmp(mode, "ip")) {
-		fprintf(stderr, "usage: runs qemu|lister|ip|key\n");
+		fprintf(stderr, "usage: runs qemu|lister|ip|key|pick FILE\n");
 		return 2;
 	}
 

@@ -39,7 +39,7 @@ static void describe(const struct auxtrace_elf *elf, struct head *head)
 	head->ehdr = (Elf64_Ehdr) {
 		.e_ident = {
 			ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64,
-			BYTE_ORDER == LITTLE_ENDIAN ? ELFDATA2LSB : ELFDATA2MSB, EV_CURRENT,
+			htole16(1) == 1 ? ELFDATA2LSB : ELFDATA2MSB, EV_CURRENT,
 		},
 		.e_type = elf->relocatable ? ET_REL : elf->shared ? ET_DYN : ET_EXEC,
 		.e_machine = EM_AARCH64,

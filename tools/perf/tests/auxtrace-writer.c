@@ -124,7 +124,7 @@ static void put_counted_string(struct auxtrace_writer *w, const char *string)
 
 static void put_attr(struct auxtrace_writer *w, int event)
 {
-	size_t known = min((size_t)w->opts.attr_size, sizeof(struct perf_event_attr));
+	size_t known = min_t(size_t, w->opts.attr_size, sizeof(struct perf_event_attr));
 
 	put(w, &w->events[event].attr, known);
 	put(w, NULL, w->opts.attr_size - known);

@@ -98,25 +98,27 @@ static void add_insn(u32 opcode)
 static void add_file(struct gen_line *line)
 {
 	struct gen_bytes bytes = gen_bytes__read(gen_take_word(line, "the file"));
+	size_t size = gen_take_option(line, "size", -1);
 
 	gen_bytes__drop(&bytes, gen_take_option(line, "offset", 0));
-	bytes.size = min(bytes.size, (size_t)gen_take_option(line, "size", -1));
-	gen_bytes__add(&file.code, bytes.data, bytes.size);
+	gen_bytes__add(&file.code, bytes.data, min(bytes.size, size));
 }
 
 static bool add_mnemonic(const char *word, struct gen_line *line)
 {
 	for (const struct mnemonic *m = mnemonics; m < mnemonics + ARRAY_SIZE(mnemonics); m++) {
+		struct fixup fixup = { .mnemonic = m, .line_nr = gen_line_nr };
+
 		if (strcmp(m->name, word))
 			continue;
-		if (m->bits) {
-			*gen_bytes__new(&file.fixups, struct fixup) = (struct fixup) {
-				m, gen_strdup(gen_take_word(line, "the target")), file.code.size,
-				gen_line_nr,
-			};
-		}
-		for (u64 n = line->nr ? gen_take_number(line, "the count") : 1; n; n--)
+		if (m->bits)
+			fixup.target = gen_strdup(gen_take_word(line, "the target"));
+		for (u64 n = line->nr ? gen_take_number(line, "the count") : 1; n; n--) {
+			fixup.offset = file.code.size;
+			if (m->bits)
+				gen_bytes__add(&file.fixups, &fixup, sizeof(fixup));
 			add_insn(m->opcode);
+		}
 		return true;
 	}
 	return false;

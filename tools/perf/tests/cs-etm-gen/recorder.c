@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/kernel.h>
 #include <string.h>
+#include <time.h>
 
 #include "recorder.h"
 
@@ -50,18 +51,23 @@ static void describe_unit(const struct gen_recorder *rec, const struct gen_unit 
 	gen_bytes__add(priv, params, nr * sizeof(u64));
 }
 
+static bool is_described(const struct gen_recorder *rec, int cpu)
+{
+	return rec->units[cpu] && !rec->units[cpu]->foreign;
+}
+
 static void write_info(struct gen_recorder *rec)
 {
 	struct gen_bytes priv = { 0 };
 	u64 nr_units = 0;
 
 	for (int cpu = 0; cpu < GEN_MAX_CPUS; cpu++)
-		nr_units += !!rec->units[cpu];
+		nr_units += is_described(rec, cpu);
 	add_word(&priv, rec->header);
 	add_word(&priv, (u64)PMU_TYPE << 32 | nr_units);
 	add_word(&priv, !!rec->snapshot);
 	for (int cpu = 0; cpu < GEN_MAX_CPUS; cpu++) {
-		if (rec->units[cpu])
+		if (is_described(rec, cpu))
 			describe_unit(rec, rec->units[cpu], &priv);
 	}
 	auxtrace_writer__info(rec->writer, AUXTRACE_TYPE_CS_ETM, (void *)priv.data,
@@ -78,6 +84,8 @@ static void write_events(struct gen_recorder *rec)
 		.sample_id_all = 1,
 		.exclude_kernel = !rec->kernel,
 		.exclude_hv = !rec->kernel,
+		.use_clockid = rec->monotonic,
+		.clockid = rec->monotonic ? CLOCK_MONOTONIC : 0,
 	};
 	struct perf_event_attr dummy = trace, cycles = trace;
 
@@ -114,8 +122,6 @@ static void assign_trace_ids(struct gen_recorder *rec)
 			unit->trace_id = rec->hw_id_minor == 1 ? in_sink : nr;
 		rec->opts.nr_cpus = cpu + 1;
 	}
-	if (!nr)
-		gen_die("a unit must come first");
 }
 
 struct auxtrace_writer *gen_recorder__writer(struct gen_recorder *rec)
@@ -165,7 +171,7 @@ void gen_recorder__read_rings(struct gen_recorder *rec)
 		if (!ring->unread.size)
 			continue;
 		for (int cpu = 0; cpu < ring->cpu; cpu++)
-			idx += !!rec->units[cpu];
+			idx += is_described(rec, cpu);
 		auxtrace_writer__trace(w, id, idx, ring->head - ring->unread.size,
 				       ring->unread.data, ring->unread.size);
 		if (!rec->snapshot)
@@ -186,6 +192,8 @@ void gen_recorder__start(struct gen_recorder *rec, struct gen_unit *unit, int pi
 	unit->tid = tid;
 	rec->sinks[unit->sink_id].nr_active++;
 	gen_tracer__restart(&unit->tracer);
+	if (unit->foreign)
+		return;
 
 	auxtrace_writer__itrace_start(w, gen_recorder__id(rec, unit->cpu, pid, tid));
 	if (!unit->announced && rec->hw_id_minor != GEN_NO_HW_ID) {
@@ -253,6 +261,8 @@ void gen_recorder__stop(struct gen_recorder *rec, struct gen_unit *unit,
 			gen_encode_frames(&bytes, sink->ids.data, sink->data.data, sink->data.size);
 		sink->ids.size = sink->data.size = 0;
 	}
+	if (unit->foreign)
+		return;
 	apply_damage(&bytes, damage);
 
 	if (damage->missing)

@@ -23,6 +23,7 @@ struct gen_unit {
 	u32 configr, idr0, idr1, idr2, idr8, devarch;	/* ETMCR, ETMCCER, ETMIDR for ETMv3 */
 	u32 trace_id, sink_id;
 	bool raw, virtual_ts;
+	bool foreign;		/* it only writes to the sink: the file does not know it */
 	struct gen_tracer tracer;
 
 	bool active, announced;
@@ -43,7 +44,7 @@ struct gen_recorder {
 	struct auxtrace_writer_opts opts;
 	const char *path;
 	int header, hw_id_minor;
-	bool per_thread, sample_time, kernel;
+	bool per_thread, sample_time, kernel, monotonic;
 	bool cycles;			/* has an ordinary event too */
 	size_t snapshot;		/* the size of a ring that is overwritten; else 0 */
 	u32 batch;			/* AUX records for each time that the rings are read */

@@ -85,7 +85,7 @@ u64 gen_evaluate(const char *expression)
 	return sum;
 }
 
-static const struct gen_directive *find_directive(const char *name)
+static void run_directive(struct gen_scenario *s, const char *name, struct gen_line *line)
 {
 	static const struct gen_directive *const lists[] = {
 		gen_setup_directives, gen_code_directives, gen_task_directives,
@@ -94,8 +94,12 @@ static const struct gen_directive *find_directive(const char *name)
 
 	for (size_t i = 0; i < ARRAY_SIZE(lists); i++) {
 		for (const struct gen_directive *d = lists[i]; d->name; d++) {
-			if (!strcmp(d->name, name))
-				return d;
+			if (strcmp(d->name, name))
+				continue;
+			if (lists[i] == gen_task_directives || lists[i] == gen_trace_directives)
+				gen_setup__need_unit(s);
+			d->run(s, line);
+			return;
 		}
 	}
 	gen_die("no such directive: %s", name);
@@ -118,7 +122,7 @@ static void run_statement(struct gen_scenario *s, char *text)
 
 		if (!gen_code__assemble(name, &line)) {
 			gen_code__end();
-			find_directive(name)->run(s, &line);
+			run_directive(s, name, &line);
 		}
 	}
 	if (line.nr)
@@ -154,6 +158,7 @@ int gen_scenario__main(int argc, const char **argv)
 	}
 	free(text);
 	gen_code__end();
+	gen_setup__need_unit(&scenario);
 	gen_recorder__close(&scenario.rec);
 	return 0;
 }

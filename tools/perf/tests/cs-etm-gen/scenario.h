@@ -18,6 +18,7 @@ struct gen_line {
 struct gen_thread {
 	int pid, tid;
 	const struct gen_bytes *log;	/* of what it executes */
+	u64 bias;			/* added to the log's addresses */
 	size_t run;			/* the place in the log */
 	u64 done;			/* instructions of that run */
 };
@@ -48,6 +49,9 @@ const char *gen_take_string(struct gen_line *line, const char *name, const char 
 u64 gen_take_option(struct gen_line *line, const char *name, u64 otherwise);
 /* Numbers and labels, joined by + and -. */
 u64 gen_evaluate(const char *expression);
+
+/* setup.c: give CPU 0 a unit, if no CPU has one. */
+void gen_setup__need_unit(struct gen_scenario *s);
 
 /* code.c */
 bool gen_code__assemble(const char *word, struct gen_line *line);

@@ -49,6 +49,7 @@ static void do_record(struct gen_scenario *s, struct gen_line *line)
 	}
 	rec->sample_time |= gen_take_flag(line, "sample-time");
 	rec->kernel |= gen_take_flag(line, "kernel");
+	rec->monotonic |= gen_take_flag(line, "monotonic");
 	rec->cycles |= gen_take_flag(line, "cycles");
 	rec->snapshot = gen_take_option(line, "snapshot", rec->snapshot);
 	rec->batch = gen_take_option(line, "batch", rec->batch);
@@ -114,6 +115,7 @@ static struct gen_unit *new_unit(int cpu, struct gen_line *line)
 	unit->virtual_ts = !gen_take_flag(line, "own-clock");
 	unit->trace_id = gen_take_option(line, "id", -1);
 	unit->sink_id = gen_take_option(line, "sink", cpu);
+	unit->foreign = gen_take_flag(line, "foreign");
 	if (unit->sink_id >= GEN_MAX_CPUS)
 		gen_die("sinks are numbered below %d", GEN_MAX_CPUS);
 
@@ -145,6 +147,17 @@ static void do_unit(struct gen_scenario *s, struct gen_line *line)
 	}
 	if (!s->unit || s->unit->cpu == (int)first)
 		s->unit = s->rec.units[first];
+}
+
+void gen_setup__need_unit(struct gen_scenario *s)
+{
+	struct gen_line line = { { "0" }, 1 };
+
+	if (s->unit)
+		return;
+	do_unit(s, &line);
+	if (line.nr)
+		gen_die("what is '%s' in 'units'?", line.words[0]);
 }
 
 static void do_seed(struct gen_scenario *s __maybe_unused, struct gen_line *line)

@@ -2,7 +2,6 @@
 /* The directives for threads, their mappings, and the other side-band records. */
 #include <elf.h>
 #include <endian.h>
-#include <stdio.h>
 #include <string.h>
 
 #include "scenario.h"
@@ -57,7 +56,7 @@ static struct auxtrace_writer_id id(struct gen_scenario *s)
 {
 	struct gen_thread *thread = gen_task__current(s);
 
-	return gen_recorder__id(&s->rec, s->unit ? s->unit->cpu : 0, thread->pid, thread->tid);
+	return gen_recorder__id(&s->rec, s->unit->cpu, thread->pid, thread->tid);
 }
 
 static void do_thread(struct gen_scenario *s, struct gen_line *line)
@@ -131,16 +130,19 @@ static struct auxtrace_writer_map text_of(const char *name, const u8 **code)
 
 static void map_file(struct gen_scenario *s, struct gen_line *line, const char *name)
 {
-	u64 skip = gen_take_option(line, "skip", 0), number = gen_take_option(line, "build-id", 0);
+	u64 number = gen_take_option(line, "build-id", 0);
 	u8 build_id[AUXTRACE_WRITER_BUILD_ID_SIZE];
 	const u8 *code;
 	struct auxtrace_writer_map map = text_of(name, &code);
-	u64 size = map.len - skip;
+	u64 size = map.len;
 
-	if (skip > map.len)
-		gen_die("%s is not that long", name);
-	map.start += gen_take_option(line, "bias", 0) + skip;
-	map.pgoff += skip;
+	if (gen_take_flag(line, "whole")) {
+		code -= map.pgoff;
+		size += map.pgoff;
+		map.start -= map.pgoff;
+		map.pgoff = 0;
+	}
+	map.start += gen_take_option(line, "bias", 0);
 	map.len = gen_take_option(line, "size", size);
 	map.name = gen_take_string(line, "as", name);
 	if (number) {
@@ -150,7 +152,7 @@ static void map_file(struct gen_scenario *s, struct gen_line *line, const char *
 	auxtrace_writer__mmap(writer(s), id(s), &map);
 
 	*gen_bytes__new(&s->mappings, struct mapping) = (struct mapping) {
-		s->thread->pid, map.start, size, code + skip,
+		s->thread->pid, map.start, size, code,
 	};
 }
 
@@ -167,21 +169,24 @@ static void do_exec(struct gen_scenario *s, struct gen_line *line)
 	map_file(s, line, name);
 }
 
-static void map_kernel(struct gen_scenario *s, struct auxtrace_writer_map *map)
+static void map_kernel(struct gen_scenario *s, struct auxtrace_writer_map *map, bool guest)
 {
-	map->cpumode = PERF_RECORD_MISC_KERNEL;
-	auxtrace_writer__mmap(writer(s), (struct auxtrace_writer_id) { .pid = -1 }, map);
+	struct auxtrace_writer_id machine = { .pid = guest ? 0 : -1 };
+
+	map->cpumode = guest ? PERF_RECORD_MISC_GUEST_KERNEL : PERF_RECORD_MISC_KERNEL;
+	auxtrace_writer__mmap(writer(s), machine, map);
 }
 
 static void do_kernel(struct gen_scenario *s, struct gen_line *line)
 {
+	bool guest = gen_take_flag(line, "guest");
 	const u8 *code;
 	struct auxtrace_writer_map map = text_of(gen_take_word(line, "the file"), &code);
 
-	map.name = "[kernel.kallsyms]_text";
+	map.name = guest ? "[guest.kernel.kallsyms]_text" : "[kernel.kallsyms]_text";
 	map.start += gen_take_option(line, "bias", 0);
 	map.pgoff = map.start;
-	map_kernel(s, &map);
+	map_kernel(s, &map, guest);
 }
 
 static void do_module(struct gen_scenario *s, struct gen_line *line)
@@ -191,7 +196,7 @@ static void do_module(struct gen_scenario *s, struct gen_line *line)
 
 	map.start = gen_take_number(line, "the address");
 	map.pgoff = 0;
-	map_kernel(s, &map);
+	map_kernel(s, &map, false);
 }
 
 static void do_build_id(struct gen_scenario *s, struct gen_line *line)
@@ -209,8 +214,11 @@ static void do_fork(struct gen_scenario *s, struct gen_line *line)
 	int tid = gen_take_number(line, "the new thread's ID");
 	struct auxtrace_writer_id parent = id(s);
 	int pid = gen_take_flag(line, "thread") ? parent.pid : tid;
+	struct gen_thread *child = find_thread(s, pid, tid);
 
-	find_thread(s, pid, tid);
+	*child = *s->thread;
+	child->pid = pid;
+	child->tid = tid;
 	auxtrace_writer__fork(writer(s), parent, pid, tid);
 
 	for (size_t i = 0, nr = gen_bytes__nr(&s->mappings, struct mapping); i < nr; i++) {

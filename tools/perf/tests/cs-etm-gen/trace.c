@@ -260,6 +260,7 @@ static void do_log(struct gen_scenario *s, struct gen_line *line)
 		*last_log = read_log(path);
 	}
 	thread->log = last_log;
+	thread->bias = gen_take_option(line, "bias", 0);
 	thread->run = 0;
 	thread->done = 0;
 }
@@ -280,13 +281,13 @@ static void execute(struct gen_scenario *s, struct gen_line *line, struct gen_tr
 	nr_runs = gen_bytes__nr(thread->log, *runs);
 
 	for (; count && thread->run < nr_runs; count--, s->rec.now++) {
-		u64 pc = runs[thread->run].start + 4 * thread->done, next = pc + 4;
+		u64 pc = thread->bias + runs[thread->run].start + 4 * thread->done, next = pc + 4;
 		u32 insn;
 
 		if (++thread->done == runs[thread->run].count) {
 			thread->done = 0;
 			if (++thread->run < nr_runs)
-				next = runs[thread->run].start;
+				next = thread->bias + runs[thread->run].start;
 		}
 		if (!t)
 			continue;
@@ -323,6 +324,12 @@ static void do_irq(struct gen_scenario *s, struct gen_line *line __maybe_unused)
 	s->rec.now++;
 }
 
+static void do_restart(struct gen_scenario *s, struct gen_line *line)
+{
+	do_irq(s, line);
+	gen_tracer__restart(tracer(s));
+}
+
 const struct gen_directive gen_trace_directives[] = {
 	{ "cpu", do_cpu },
 	{ "start", do_start },
@@ -352,5 +359,6 @@ const struct gen_directive gen_trace_directives[] = {
 	{ "run", do_run },
 	{ "skip", do_skip },
 	{ "irq", do_irq },
+	{ "restart", do_restart },
 	{ NULL, NULL },
 };

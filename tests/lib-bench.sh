@@ -1,0 +1,88 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What the rows of tests/bench are made of.
+
+# input MAKER [ARGUMENT...]: go to a folder that the function MAKER has filled.
+# It is kept in the cache for as long as the function stays the same.
+input()
+{
+	local dir
+
+	dir=$CACHE/bench/$(IFS=-; echo "$*")-$(declare -f "$1" | cksum | cut -d ' ' -f 1)
+	if [ ! -d "$dir" ]; then
+		echo "  MAKE    $*" >&2
+		mkdir -p "$dir.$$"
+		(cd "$dir.$$"; "$@")
+		mv -T "$dir.$$" "$dir"
+	fi
+	cd "$dir" || exit
+}
+
+# seconds NR_CPUS COMMAND...: the best time of REPEAT runs, pinned. stdout goes
+# nowhere, so that the disk is not measured.
+seconds()
+{
+	local list TIMEFORMAT='%3R %3U %3S'
+
+	list=$(IFS=,; echo "${CPUS[*]:0:$1}")
+	shift
+	for _ in $(seq "$REPEAT"); do
+		{ time timeout 900 taskset -c "$list" "$@" >/dev/null 2>"$SCRATCH/err"; } 2>&1 ||
+			{ cat "$SCRATCH/err" >&2; fail "$* failed"; }
+	done | awk -v clock="${CLOCK:-}" '{ print clock == "cpu" ? $2 + $3 : $1 }' | sort -g | sed -n 1p
+}
+
+# megabytes COMMAND...: its peak of anonymous memory, which no counter keeps.
+megabytes()
+{
+	local peak=0 pid
+
+	"$@" >/dev/null 2>"$SCRATCH/err" &
+	pid=$!
+	while { read -r -d '' <"/proc/$pid/status" || true; } 2>/dev/null &&
+	      [ -d "/proc/$pid" ]; do
+		[[ $REPLY =~ RssAnon:[[:space:]]*([0-9]+) ]] || continue
+		((BASH_REMATCH[1] < peak)) || peak=${BASH_REMATCH[1]}
+	done
+	wait $pid || { cat "$SCRATCH/err" >&2; fail "$* failed"; }
+	echo $((peak / 1024))
+}
+
+# figures OURS OTHER RESULT [TARGET VERDICT]: the columns of a row
+figures() { printf '%10s %10s %9s %8s  %s\n' "$@"; }
+
+# ratio OURS OTHER [TARGET]: a row's columns, for two times in seconds
+ratio()
+{
+	awk -v ours="$1" -v other="$2" -v target="${3:-}" 'BEGIN {
+		printf "%8.3f s %8.3f s %8.1fx %8s  %s\n", ours, other, other / ours,
+		       (target ? target "x" : ""), (other / ours < target ? "MISSED" : "") }'
+}
+
+# versus TARGET PERF_ARGUMENT...: the same command on ours and on stock, on one core
+versus()
+{
+	local target=$1 ours other
+
+	shift
+	if [ "$STOCK" != none ]; then
+		other=$(seconds 1 "$STOCK" "$@")
+	fi
+	ours=$(seconds 1 "$PERF" "$@")
+	if [ "$STOCK" = none ]; then figures "$ours s"; else ratio "$ours" "$other" "$target"; fi
+}
+
+# row NAME 'what is measured' COMMAND...: the command prints the columns, and
+# fails if the output is wrong. ROW=regex picks rows by their names.
+row()
+{
+	local name=$1 text=$2 columns
+
+	[[ $name =~ ${ROW:-.} ]] || return 0
+	shift 2
+	columns=$(set -e -o pipefail; shopt -s inherit_errexit; "$@")
+	# Within a condition, errexit would be ignored.
+	# shellcheck disable=SC2181
+	[ $? = 0 ] || { columns=FAILED; export FAILED=1; }
+	printf '%-14s %-54s %s\n' "$name" "$text" "$columns"
+}

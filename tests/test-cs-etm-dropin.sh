@@ -1,0 +1,102 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# Where stock 7.3 is right, we print what it prints. These differences are meant:
+#   an indirect BR is a jump, not a return;
+#   a buffer ends with a 'tr end' sample;
+#   branch stack entries have a type and cycles.
+. "$(dirname "$0")/cs-etm/lib.sh"
+
+# Stock is right about one buffer without timestamps.
+recording()
+{
+	programs
+	generate "${1:-}" 'exec /app; log app.log; run 40000'
+}
+
+# Take the meant differences out, and those between the bases' formats.
+level()
+{
+	sed -E '/insn: .0 0[0-3] 1f d6/ s/ return / jmp /; s/tr strt jmp/tr strt/
+		s,(/[-MP]/[-X]/[-A]/0)/[^ ]*,\1,g' | awk '{ $1 = $1 } NF'
+}
+
+same_as_stock()
+{
+	perf "$@" | level >got
+	if [[ $(tail -n 1 got) = *'tr end'* ]] && ! cmp -s got wanted; then
+		sed -i '$d' got
+	fi
+	same_file "perf $*" got wanted
+}
+
+# compare COMMAND ARGUMENT...
+compare()
+{
+	stock "$1" --symfs root "${@:2}" 2>stock.err | level >wanted
+	holds "$(wc -l <wanted) > 10"
+	with_both same_as_stock "$@"
+}
+
+COMMON=comm,pid,tid,cpu,period,event,ip,sym,symoff,dso,insn,insnlen
+
+script() { recording "${3:-}"; compare script "--itrace=$1" -F "$COMMON$2"; }
+for itrace in i1i i100i i100ns i100t i1000iZ; do
+	check_bases "script --itrace=$itrace" script $itrace ''
+done
+for itrace in i1000il i100il8; do
+	check_bases "script --itrace=$itrace" script $itrace ,brstack
+done
+for itrace in b c cr; do
+	check_bases "script --itrace=$itrace" script $itrace ,addr,flags
+done
+check_bases 'script --itrace=b, per-thread with ETE' script b ,addr,flags \
+	'record per-thread; unit 0 ete'
+
+# The last line is left out, as ours has one more branch sample.
+defaults()
+{
+	recording
+	stock script --symfs root "$@" | level >wanted
+	perf script "$@" | level | sed "$(wc -l <wanted)q;" >got || true
+	same_file 'perf script' got wanted
+}
+check_bases 'script with no options' defaults
+check_bases 'script --itrace=bi100i, with the usual fields' defaults --itrace=bi100i
+
+report()
+{
+	recording
+	stock report --symfs root --stdio -q "$@" | level | sort >wanted
+	perf report --stdio -q "$@" | level | sort >got
+	holds "$(wc -l <wanted) > 10"
+	same_file "perf report $*" got wanted
+}
+check_bases 'report --itrace=i100i' report --itrace=i100i -n --sort comm,dso,sym
+check_bases 'report --itrace=i100il, by branch' report --itrace=i100il -b -F sample,symbol_from,symbol_to
+
+# Stock reads what we write, and finds in it what it finds in its own.
+inject()
+{
+	local fields=(-F "tid,cpu,period,event,ip,brstack")
+
+	programs
+	generate "exec /app as=$PWD/root/app; log app.log; run"
+	stock inject --itrace=i1000il64 --strip -i perf.data -o theirs
+	"$PERF" inject --itrace=i1000il64 --strip -i perf.data -o ours
+	stock script -i theirs "${fields[@]}" | level >wanted
+	stock script -i ours "${fields[@]}" | level >got
+	same_file samples got wanted
+	stock script -i ours >got
+	has got malloc
+}
+check_bases 'inject --itrace=i1000il64 --strip' inject
+
+# Stock takes EL1 for the host if the thread is in the context ID alone.
+kernel()
+{
+	"$TOP/scripts/wrap-capture.py" juno-ret-stck . --set configr=0x1041 >/dev/null
+	stock script --symfs root --itrace=i10i -F "$COMMON" | level | sort -s -k 3,3 >wanted
+	perf script --itrace=i10i -F "$COMMON" | level | sort -s -k 3,3 >got
+	same_file samples got wanted
+}
+check_bases 'kernel trace from a board' kernel

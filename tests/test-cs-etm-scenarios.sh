@@ -1,0 +1,16 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The scenarios that perf test runs, a file at a time. SCENARIO=regex picks some.
+. "$(dirname "$0")/lib.sh"
+
+SHELL_TESTS=$TOP/tools/perf/tests/shell
+
+scenarios()
+{
+	ln -s "$PERF" perf
+	PATH=$PWD:$PATH "$SHELL_TESTS/test_cs_etm_scenarios.sh" "$1" | sed '/^Ok: /d'
+}
+
+for file in "$SHELL_TESTS"/cs_etm/*.txt; do
+	check_bases "the $(grep -c '^== ' "$file") scenarios of ${file##*/} hold" scenarios "$file"
+done
