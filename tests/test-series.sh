@@ -104,11 +104,13 @@ mails()
 	same 'signed' "$(grep -lE '^(Signed-off|Reviewed|Tested)-by:' "$export"/*/*)" ''
 	same 'without the tag' "$(grep -Lx 'Assisted-by: LLM' "$export"/*/*.patch)" ''
 	git init -q
+	git config user.name Sender
+	git config user.email sender@example.invalid
 	for posting in "$export"/*/; do
 		set -- "$posting"*.patch
 		[ $# -le 15 ] || fail "$posting has $# patches"
 		grep -q 'No Arm board' "$posting"0000-cover-letter.txt
-		git send-email --dry-run --confirm=never --from=sender@example.invalid \
+		git send-email --dry-run --confirm=never \
 			--smtp-server=/bin/false --8bit-encoding=UTF-8 "$posting" >sent
 		same "the mails of $posting" "$(grep -c '^Dry-OK' sent)" $(($# + 1))
 		grep -q linux-perf-users@vger.kernel.org sent
