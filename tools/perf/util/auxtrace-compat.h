@@ -32,6 +32,8 @@
 #define dso__long_name(dso)		((dso)->long_name)
 #define dso__short_name(dso)		((dso)->short_name)
 #define dso__bid(dso)			(&(dso)->bid)
+#define dso__has_build_id(dso)		((dso)->has_build_id)
+#define dso__binary_type(dso)		((dso)->binary_type)
 #define evlist__stats(evlist)		(&(evlist)->stats)
 #define perf_session__env(session)	(&(session)->header.env)
 
@@ -43,5 +45,71 @@
 #define perf_sample__exit(sample)	((void)(sample))
 #define addr_location__init(al)		memset(al, 0, sizeof(struct addr_location))
 #define addr_location__exit(al)		((void)(al))
+
+#define dso__data_get_fd(dso, machine, fd) ((*(fd) = dso__data_get_fd(dso, machine)) >= 0)
+
+/* Samples have no counters with their branches, so the type of those does not matter. */
+#define perf_event__sample_event_size(sample, type, format, branch_type) \
+	((void)(branch_type), perf_event__sample_event_size(sample, type, format))
+#define perf_event__synthesize_sample(event, type, format, branch_type, sample) \
+	((void)(branch_type), perf_event__synthesize_sample(event, type, format, sample))
+
+static inline u64 auxtrace_synth_id_range_start(struct evsel *evsel)
+{
+	return evsel->core.id[0] + 1000000000 ?: 1;
+}
+
+static inline int perf_session__deliver_synth_attr_event(struct perf_session *session,
+							 const struct perf_event_attr *attr, u64 id)
+{
+	union perf_event event = {};
+
+	event.attr.header.type = PERF_RECORD_HEADER_ATTR;
+	event.attr.header.size = sizeof(event.attr) + sizeof(id);
+	event.attr.attr = *attr;
+	memcpy((void *)&event + sizeof(event.attr), &id, sizeof(id));
+	return perf_session__deliver_synth_event(session, &event, NULL);
+}
+
+static inline int maps__for_each_map(struct maps *maps, int (*fn)(struct map *map, void *data),
+				     void *data)
+{
+	struct map *map;
+	int err = 0;
+
+	maps__for_each_entry(maps, map)
+		err = err ?: fn(map, data);
+	return err;
+}
+
+/* The build ID is part of what identifies a dso. */
+struct dso_id_with_build_id {
+	u32 maj, min;
+	u64 ino, ino_generation;
+	bool mmap2_valid, mmap2_ino_generation_valid;
+	struct build_id build_id;
+};
+
+static inline struct map *map__new_with_build_id(struct machine *machine, u64 start, u64 len,
+						 u64 pgoff, struct dso_id_with_build_id *id,
+						 u32 prot, u32 flags, char *filename,
+						 struct thread *thread)
+{
+	struct dso_id inode = { id->maj, id->min, id->ino, id->ino_generation };
+
+	/* In the event, the two share their bytes, and perf reads them as both. */
+	if (id->build_id.size) {
+		struct perf_record_mmap2 event = { .build_id_size = id->build_id.size };
+
+		memcpy(event.build_id, id->build_id.data, id->build_id.size);
+		inode = (struct dso_id) { event.maj, event.min, event.ino, event.ino_generation };
+	}
+	return map__new(machine, start, len, pgoff, &inode, prot, flags,
+			id->build_id.size ? &id->build_id : NULL, filename, thread);
+}
+
+#define dso_id		dso_id_with_build_id
+#define dso_id_empty	{}
+#define map__new	map__new_with_build_id
 
 #endif /* __PERF_AUXTRACE_COMPAT_H */

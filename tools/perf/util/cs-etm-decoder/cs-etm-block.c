@@ -1,0 +1,104 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Read instructions up to a waypoint, once. */
+#include <errno.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cs-etm-block.h"
+#include "cs-etm-insn-decoder.h"
+
+#define HASH_SIZE	(sizeof(struct cs_etm_block *) << CS_ETM_BLOCK_HASH_BITS)
+
+int cs_etm_blocks__init(struct cs_etm_blocks *cache, struct cs_etm_code *code)
+{
+	*cache = (struct cs_etm_blocks) {
+		.window.code = code,
+		.blocks = aligned_alloc(64, CS_ETM_MAX_BLOCKS * sizeof(struct cs_etm_block)),
+		.hash = zalloc(HASH_SIZE),
+	};
+	return cache->blocks && cache->hash ? 0 : -ENOMEM;
+}
+
+void cs_etm_blocks__exit(struct cs_etm_blocks *cache)
+{
+	zfree(&cache->blocks);
+	zfree(&cache->hash);
+}
+
+/* Counts the instructions in @error->nr_insns, the waypoint among them. */
+static bool find_waypoint(struct cs_etm_window *window, struct cs_etm_view view, u64 addr,
+			  bool waits, struct cs_etm_waypoint *waypoint,
+			  struct cs_etm_block_error *error)
+{
+	const u8 *data = NULL;
+	size_t left = 0;
+
+	*error = (struct cs_etm_block_error) {};
+	for (; error->nr_insns < CS_ETM_MAX_RANGE_BYTES / 4; data += 4, left -= 4) {
+		if (left < 4)
+			left = cs_etm_window__get(window, view, addr + 4 * error->nr_insns, &data);
+		if (left < 4) {
+			error->cause = window->cause;
+			error->file = cs_etm_window__file(window);
+			return false;
+		}
+		error->nr_insns++;
+		if (cs_etm_insn__a64_waypoint(cs_etm_insn__word(data), waits, waypoint))
+			return true;
+	}
+
+	*error = (struct cs_etm_block_error) {
+		.cause = AUXTRACE_LOSS_MISMATCH,
+		.file = cs_etm_window__file(window),
+		.text = "No branch within 1 MiB",
+	};
+	return false;
+}
+
+static struct cs_etm_block *new_block(struct cs_etm_blocks *cache)
+{
+	if (cache->nr == CS_ETM_MAX_BLOCKS) {
+		memset(cache->hash, 0, HASH_SIZE);
+		cache->nr = 0;
+		cache->generation++;
+	}
+	return &cache->blocks[cache->nr++];
+}
+
+struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct cs_etm_view view,
+					u64 addr, u8 variant, struct cs_etm_block_error *error)
+{
+	u64 key = cs_etm_view__key(view);
+	struct cs_etm_block *block = cs_etm_blocks__find(cache, key, addr, variant);
+	struct cs_etm_block **bucket = cs_etm_blocks__bucket(cache, key, addr);
+	struct cs_etm_waypoint waypoint;
+	struct cs_etm_range_info info;
+	enum cs_etm_branch branch;
+
+	if (block || !find_waypoint(&cache->window, view, addr, variant & CS_ETM_BLOCK_WAIT,
+				    &waypoint, error))
+		return block;
+
+	branch = waypoint.branch;
+	info = (struct cs_etm_range_info) { .size = 4 * error->nr_insns, .branch = branch };
+	block = new_block(cache);
+	*block = (struct cs_etm_block) {
+		.info = { info, info },
+		.start = addr,
+		.nr_insns = error->nr_insns,
+		.offset = waypoint.offset,
+		.view = key,
+		.chain = *bucket,
+		.variant = variant,
+		.takes_address = branch > CS_ETM_BR_IND_CALL ||
+				 (branch == CS_ETM_BR_IND_CALL && !(variant & CS_ETM_BLOCK_RETURNS)),
+		/* Until it is relocated, a branch points at itself. */
+		.unlinked = cache->window.mapping->image->unlinked && !waypoint.offset &&
+			    branch != CS_ETM_BR_NONE && branch <= CS_ETM_BR_CALL,
+	};
+	block->info[1].taken = branch != CS_ETM_BR_NONE;
+	*bucket = block;
+	return block;
+}

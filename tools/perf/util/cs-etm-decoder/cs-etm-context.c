@@ -1,0 +1,210 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Place the trace among the side-band events.
+ *
+ * Without a common clock, all that is known is between which two events the
+ * stream was written. With one, the last timestamp tells, except that mappings
+ * change while a thread is in the kernel: on its way back it is the next
+ * timestamp that tells.
+ */
+#include <linux/kernel.h>
+#include <string.h>
+
+#include "cs-etm-context.h"
+
+#define NEVER			(~0ULL)
+#define NO_EVENT		(~0U)
+/* TRCCONFIGR.VMID and VMIDOPT, which the kernel sets when it runs at EL2 */
+#define HOST_AT_EL2		(1U << 7 | 1U << 15)
+
+struct cs_etm_ahead cs_etm_ahead__find(const struct cs_etm_setup *setup,
+				       struct cs_etm_pkt_decoder *dec)
+{
+	struct cs_etm_ahead ahead = { .time = NEVER };
+	struct cs_etm_pkt pkt;
+
+	do {
+		cs_etm_pkt_decoder__next(dec, &pkt);
+		ahead.gaps += pkt.type == CS_ETM_PKT_TRACE_ON;
+		if (pkt.type == CS_ETM_PKT_TIMESTAMP && pkt.value)
+			ahead.time = cs_etm_setup__time(setup, pkt.value) ?: 1;
+	} while (pkt.type != CS_ETM_PKT_END && ahead.time == NEVER);
+	return ahead;
+}
+
+void cs_etm_context__init(struct cs_etm_context *ctx, const struct cs_etm_setup *setup,
+			  const struct cs_etm_stream *stream,
+			  struct cs_etm_ahead (*look_ahead)(struct cs_etm_context *ctx))
+{
+	*ctx = (struct cs_etm_context) {
+		.state = { .tid = stream->tid, .until = NEVER },
+		.setup = setup,
+		.stream = stream,
+		.look_ahead = look_ahead,
+	};
+}
+
+/* The last event that is not later than @time */
+static u32 event_at(const struct cs_etm_setup *setup, u64 time)
+{
+	u32 low = 0, high = setup->nr_events;
+
+	while (low < high) {
+		u32 middle = high - (high - low) / 2;
+
+		if (setup->event_times[middle] <= time)
+			low = middle;
+		else
+			high = middle - 1;
+	}
+	return low;
+}
+
+static u32 last_event(const struct cs_etm_context *ctx)
+{
+	return ctx->state.time ? event_at(ctx->setup, ctx->state.time) : ctx->stream->first_event;
+}
+
+/* The scope of code that ran some time from event @from to event @to */
+static void place(struct cs_etm_context *ctx, u32 from, u32 to)
+{
+	const struct cs_etm_spaces *all = &ctx->setup->code->spaces;
+	struct cs_etm_context_state *state = &ctx->state;
+	struct cs_etm_scope *scope = &state->scope;
+	const struct cs_etm_owner *owner = NULL;
+	u32 next = NO_EVENT;
+
+	/* What a guest runs, nothing says. Thread 0 is the idle task. */
+	*scope = (struct cs_etm_scope) { .guest = state->guest };
+	if (!state->guest && state->tid) {
+		owner = cs_etm_spaces__owner(all, state->tid, to, &next);
+		scope->tid = state->tid;
+		scope->pid = owner ? owner->pid : -1;
+	}
+	if (owner) {
+		scope->user = cs_etm_spaces__view(all, owner->space, from, to, &next);
+		scope->needs = owner->event <= to ? owner->event : 0;
+	}
+	scope->kernel = cs_etm_spaces__view(all, state->guest ? CS_ETM_SPACE_GUEST :
+					    CS_ETM_SPACE_KERNEL, from, to, &next);
+	scope->needs = max(scope->needs, all->mappings[scope->user.newest].event);
+
+	state->until = NEVER;
+	if (ctx->setup->event_times && from != to)
+		state->until = 0;
+	else if (ctx->setup->event_times && next != NO_EVENT)
+		state->until = ctx->setup->event_times[next];
+
+	state->unwanted = ctx->setup->wanted && !state->el &&
+			  !ctx->setup->wanted(scope->pid, scope->tid);
+}
+
+bool cs_etm_context__unsettled(const struct cs_etm_context *ctx)
+{
+	return ctx->state.until != NEVER &&
+	       ctx->state.until <= ctx->setup->event_times[ctx->stream->last_event];
+}
+
+static void place_by_next_timestamp(struct cs_etm_context *ctx)
+{
+	struct cs_etm_context_state *state = &ctx->state;
+	u32 from, to;
+
+	if (!cs_etm_context__unsettled(ctx))
+		return;
+	if (!state->ahead.time)
+		state->ahead = ctx->look_ahead(ctx);
+	if (state->ahead.time < state->until)
+		return;
+
+	/* With a gap before that timestamp, the change may yet be to come. */
+	if (state->ahead.time != NEVER && !state->ahead.gaps)
+		state->time = state->ahead.time;
+	from = last_event(ctx);
+	to = state->ahead.time == NEVER ? ctx->stream->last_event :
+					  event_at(ctx->setup, state->ahead.time);
+	place(ctx, from, max(from, to));
+}
+
+static void place_on_return(struct cs_etm_context *ctx)
+{
+	u32 from = last_event(ctx);
+
+	place(ctx, from, ctx->setup->event_times ? from : ctx->stream->last_event);
+	place_by_next_timestamp(ctx);
+}
+
+static bool tell_change(struct cs_etm_context *ctx, struct cs_etm_output *out,
+			const struct cs_etm_scope *old)
+{
+	if (!memcmp(old, &ctx->state.scope, sizeof(*old)))
+		return false;
+	cs_etm_output__record(out, CS_ETM_REC_SCOPE, false)->scope = ctx->state.scope;
+	return true;
+}
+
+void cs_etm_context__switch(struct cs_etm_context *ctx, struct cs_etm_output *out,
+			    const struct cs_etm_pkt_context *new)
+{
+	const struct cs_etm_unit *unit = ctx->stream->unit;
+	struct cs_etm_context_state *state = &ctx->state;
+
+	if (unit->tid_source == CS_ETM_TID_CONTEXTID && new->has_context_id)
+		state->tid = new->context_id;
+	else if (unit->tid_source == CS_ETM_TID_VMID && new->has_vmid)
+		state->tid = new->vmid;
+
+	/* Under a host at EL2, EL1 is a guest, and so is the EL0 that it returns to. */
+	if (new->el)
+		state->guest = new->el == 1 && (unit->trcconfigr & HOST_AT_EL2) == HOST_AT_EL2;
+	state->el = new->el;
+	state->known = true;
+
+	place_on_return(ctx);
+	cs_etm_output__record(out, CS_ETM_REC_SCOPE, true)->scope = state->scope;
+}
+
+void cs_etm_context__timestamp(struct cs_etm_context *ctx, struct cs_etm_output *out, u64 timestamp)
+{
+	struct cs_etm_context_state *state = &ctx->state;
+	u64 time = cs_etm_setup__time(ctx->setup, timestamp);
+
+	/* A unit whose clock does not run writes zeros. */
+	if (!timestamp)
+		return;
+	cs_etm_output__record(out, CS_ETM_REC_TIME, 0)->time = time;
+	if (!ctx->setup->event_times)
+		return;
+
+	state->time = time;
+	state->ahead = (struct cs_etm_ahead) {};
+	if (time >= state->until) {
+		struct cs_etm_scope old = state->scope;
+		u32 now = last_event(ctx);
+
+		place(ctx, now, now);
+		tell_change(ctx, out, &old);
+	}
+}
+
+void cs_etm_context__trace_on(struct cs_etm_context *ctx, struct cs_etm_output *out)
+{
+	struct cs_etm_context_state *state = &ctx->state;
+	struct cs_etm_scope old = state->scope;
+
+	if (state->ahead.gaps)
+		state->ahead.gaps--;
+	state->guest = state->guest && state->el;
+	if (state->known) {
+		place_on_return(ctx);
+		tell_change(ctx, out, &old);
+	}
+}
+
+bool cs_etm_context__retry(struct cs_etm_context *ctx, struct cs_etm_output *out)
+{
+	struct cs_etm_scope old = ctx->state.scope;
+
+	place_by_next_timestamp(ctx);
+	return tell_change(ctx, out, &old);
+}

@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Follow which thread a unit runs, and which view of its address space holds,
+ * so that both are known when code is read. Both decoders use this.
+ */
+#ifndef __PERF_CS_ETM_CONTEXT_H
+#define __PERF_CS_ETM_CONTEXT_H
+
+#include "cs-etm-code.h"
+#include "cs-etm-pkt-decoder.h"
+
+enum cs_etm_choice {
+	CS_ETM_DECODER_AUTO,
+	CS_ETM_DECODER_NATIVE,
+	CS_ETM_DECODER_OPENCSD,
+};
+
+/* What holds for all of a recording. The functions are called from any thread. */
+struct cs_etm_setup {
+	struct cs_etm_code *code;
+	enum cs_etm_choice choice;
+	/* 1: one instruction for each address packet, and read no code. 2: for each sync point. */
+	unsigned int quick;
+	/* The time that goes into records, or NULL for the timestamp itself */
+	u64 (*to_time)(const struct cs_etm_setup *setup, u64 timestamp);
+	/* The times of side-band events 0 to @nr_events, if those are on the same clock */
+	const u64 *event_times;
+	u32 nr_events;
+	/* If there is one, the user code of threads that it refuses may be left out. */
+	bool (*wanted)(pid_t pid, pid_t tid);
+};
+
+/* What one unit wrote between being started and being stopped */
+struct cs_etm_stream {
+	const struct cs_etm_unit *unit;
+	struct cs_etm_bytes bytes;
+	pid_t tid;		/* until the trace names one */
+	u32 first_event, last_event;	/* it was written between these */
+	bool headless;		/* its start is expected to be missing */
+};
+
+/* The next timestamp, and how often tracing is turned on again before it */
+struct cs_etm_ahead {
+	u64 time;		/* ~0 if there is none */
+	u64 gaps;
+};
+
+/* It holds no pointer, and no padding. */
+struct cs_etm_context_state {
+	struct cs_etm_scope scope;
+	u64 time;
+	u64 until;		/* @scope holds before this time */
+	struct cs_etm_ahead ahead;	/* all zero until someone has looked */
+	pid_t tid;
+	u8 el;
+	bool guest;
+	bool known;		/* a context packet has come */
+	bool unwanted;
+};
+
+struct cs_etm_context {
+	struct cs_etm_context_state state;
+	const struct cs_etm_setup *setup;
+	const struct cs_etm_stream *stream;
+	struct cs_etm_ahead (*look_ahead)(struct cs_etm_context *ctx);
+};
+
+static inline u64 cs_etm_setup__time(const struct cs_etm_setup *setup, u64 timestamp)
+{
+	return setup->to_time && timestamp ? setup->to_time(setup, timestamp) : timestamp;
+}
+
+/* Decode on to the next timestamp. */
+struct cs_etm_ahead cs_etm_ahead__find(const struct cs_etm_setup *setup,
+				       struct cs_etm_pkt_decoder *dec);
+
+void cs_etm_context__init(struct cs_etm_context *ctx, const struct cs_etm_setup *setup,
+			  const struct cs_etm_stream *stream,
+			  struct cs_etm_ahead (*look_ahead)(struct cs_etm_context *ctx));
+
+/* One for each kind of packet. They write the records that it calls for. */
+void cs_etm_context__switch(struct cs_etm_context *ctx, struct cs_etm_output *out,
+			    const struct cs_etm_pkt_context *new);
+void cs_etm_context__timestamp(struct cs_etm_context *ctx, struct cs_etm_output *out,
+			       u64 timestamp);
+void cs_etm_context__trace_on(struct cs_etm_context *ctx, struct cs_etm_output *out);
+
+/* There is no code where the trace went. True if a later view is worth a try. */
+bool cs_etm_context__retry(struct cs_etm_context *ctx, struct cs_etm_output *out);
+
+/* Can the view still change within the stream? */
+bool cs_etm_context__unsettled(const struct cs_etm_context *ctx);
+
+#endif /* __PERF_CS_ETM_CONTEXT_H */

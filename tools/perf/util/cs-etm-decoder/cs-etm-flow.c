@@ -1,0 +1,595 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Walk basic blocks by atoms and addresses, and say where that cannot be done. */
+#include <linux/kernel.h>
+#include <string.h>
+
+#include "cs-etm-flow.h"
+#include "cs-etm-resolve.h"
+
+/* The room that a batch must have for any one packet */
+#define MAX_RANGES_A_PACKET	24
+#define MAX_RECORDS_A_PACKET	8
+
+enum where {
+	PC_UNKNOWN,
+	PC_INDIRECT,		/* the target of the last branch is still to come */
+	PC_LOOSE,		/* known, but an address may well say otherwise */
+	PC_KNOWN,
+};
+
+enum { AWAIT_CONTEXT = 1, AWAIT_ADDRESS = 2, AWAIT_TIME = 4 };
+
+static struct cs_etm_ahead look_ahead(struct cs_etm_context *ctx)
+{
+	struct cs_etm_pkt_decoder scout = container_of(ctx, struct cs_etm_flow, context)->packets;
+
+	return cs_etm_ahead__find(ctx->setup, &scout);
+}
+
+void cs_etm_flow__init(struct cs_etm_flow *flow, const struct cs_etm_setup *setup,
+		       const struct cs_etm_stream *stream, size_t pos)
+{
+	memset(flow, 0, offsetof(struct cs_etm_flow, packets));
+	cs_etm_context__init(&flow->context, setup, stream, look_ahead);
+	cs_etm_pkt_decoder__init(&flow->packets, stream->unit, &stream->bytes, pos);
+	flow->state.reported = stream->headless || pos != stream->bytes.from;
+	flow->variant = (flow->packets.config.wait_is_waypoint ? CS_ETM_BLOCK_WAIT : 0) |
+			(stream->unit->return_stack ? CS_ETM_BLOCK_RETURNS : 0);
+}
+
+void cs_etm_flow__mark(const struct cs_etm_flow *flow, struct cs_etm_flow_mark *mark)
+{
+	mark->flow = flow->state;
+	mark->context = flow->context.state;
+	mark->packets = flow->packets.state;
+}
+
+static struct cs_etm_view view_of(const struct cs_etm_flow *flow, u64 addr)
+{
+	return cs_etm_code__view(flow->context.setup->code, &flow->context.state.scope, addr);
+}
+
+static bool pc_known(const struct cs_etm_flow *flow)
+{
+	return flow->state.where >= PC_LOOSE;
+}
+
+static void set_pc(struct cs_etm_flow *flow, u64 pc, enum where where)
+{
+	flow->state.pc = pc;
+	flow->state.where = where;
+	flow->state.reported = false;
+}
+
+static void forget_returns(struct cs_etm_flow_state *state)
+{
+	memset(state->returns, 0, sizeof(state->returns));
+	state->nr_returns = 0;
+	state->top = 0;
+}
+
+static void gap(struct cs_etm_flow *flow, enum cs_etm_gap why)
+{
+	cs_etm_output__gap(flow->out, why, flow->state.where == PC_KNOWN ? flow->state.pc : 0);
+	flow->state.where = PC_UNKNOWN;
+	/* The unit's return stack has gone on without ours. */
+	forget_returns(&flow->state);
+}
+
+static void lose(struct cs_etm_flow *flow, enum auxtrace_loss_cause cause, enum cs_etm_gap why,
+		 struct cs_etm_loss loss)
+{
+	loss.ip = flow->state.where == PC_UNKNOWN ? 0 : flow->state.pc;
+	cs_etm_output__loss(flow->out, cause, loss);
+	gap(flow, why);
+	flow->state.reported = true;
+}
+
+/* Decoding goes on, as the trace has it. */
+static void contradict(struct cs_etm_flow *flow, u64 ip, const char *text)
+{
+	cs_etm_output__loss(flow->out, AUXTRACE_LOSS_MISMATCH,
+			    (struct cs_etm_loss) { .ip = ip, .text = text });
+}
+
+/* Code without a branch, from the PC on */
+static void straight(struct cs_etm_flow *flow, u32 nr_insns)
+{
+	if (!nr_insns)
+		return;
+	cs_etm_output__range(flow->out, flow->state.pc, nr_insns,
+			     (struct cs_etm_range_info) { .size = 4 * nr_insns });
+	flow->state.pc += 4 * nr_insns;
+}
+
+/* The code that can be read did run. Of a stay in one file, only the start is reported. */
+static void no_code(struct cs_etm_flow *flow, const struct cs_etm_block_error *error)
+{
+	u64 file = (uintptr_t)error->file | 1ULL << 63;
+
+	straight(flow, error->nr_insns);
+	if (flow->state.unreadable == file && !error->nr_insns) {
+		flow->state.where = PC_UNKNOWN;
+		flow->state.reported = true;
+		return;
+	}
+	lose(flow, error->cause, CS_ETM_GAP_CODE,
+	     (struct cs_etm_loss) { .file = error->file, .text = error->text });
+	flow->state.unreadable = file;
+}
+
+static struct cs_etm_block *block_at(struct cs_etm_flow *flow, u64 addr,
+				     struct cs_etm_block_error *error)
+{
+	struct cs_etm_block *block;
+
+	do {
+		block = cs_etm_blocks__get(flow->blocks, view_of(flow, addr), addr, flow->variant,
+					   error);
+	} while (!block && !error->file && cs_etm_context__retry(&flow->context, flow->out));
+	return block;
+}
+
+static bool following(const struct cs_etm_flow *flow)
+{
+	return flow->context.state.known && !flow->state.aarch32 &&
+	       !(flow->context.state.unwanted && !(flow->variant & CS_ETM_BLOCK_RETURNS));
+}
+
+/* An indirect branch with no address after it went to the top of the return stack. */
+static void pop_return(struct cs_etm_flow *flow)
+{
+	struct cs_etm_flow_state *state = &flow->state;
+
+	if (state->where != PC_INDIRECT || !state->nr_returns)
+		return;
+	set_pc(flow, state->returns[state->top], PC_KNOWN);
+	state->top = (state->top + CS_ETM_RETURN_STACK - 1) % CS_ETM_RETURN_STACK;
+	state->nr_returns--;
+}
+
+/* Instructions have run. Is it known from where? */
+static bool locate(struct cs_etm_flow *flow)
+{
+	pop_return(flow);
+	if (pc_known(flow) && following(flow))
+		return true;
+
+	if (flow->state.where == PC_INDIRECT)
+		lose(flow, AUXTRACE_LOSS_MISMATCH, CS_ETM_GAP_CODE,
+		     (struct cs_etm_loss) { .text = "No address after an indirect branch" });
+	else if (!flow->state.reported && (following(flow) || !flow->context.state.known))
+		lose(flow, AUXTRACE_LOSS_NO_SYNC, CS_ETM_GAP_TRACE,
+		     (struct cs_etm_loss) { .text = "Instructions before the first address" });
+	return false;
+}
+
+/* Let @block's successor be found without a search, next time. */
+static void link_block(struct cs_etm_flow *flow, struct cs_etm_block *block, bool atom)
+{
+	struct cs_etm_view view = view_of(flow, flow->state.pc);
+	u32 generation = flow->blocks->generation;
+	struct cs_etm_block_error error;
+	struct cs_etm_block *next;
+
+	if (cs_etm_view__key(view) != block->view)
+		return;
+	next = cs_etm_blocks__get(flow->blocks, view, flow->state.pc, flow->variant, &error);
+	if (generation == flow->blocks->generation)
+		block->next[atom] = next;
+}
+
+/* Go where @atom leads from the waypoint of @block, whose range is written. */
+static void leave(struct cs_etm_flow *flow, struct cs_etm_block *block, bool atom)
+{
+	struct cs_etm_flow_state *state = &flow->state;
+	enum cs_etm_branch branch = block->info[0].branch;
+	u64 end = block->start + block->info[0].size;
+	bool pushes = (branch == CS_ETM_BR_CALL || branch == CS_ETM_BR_IND_CALL) &&
+		      (flow->variant & CS_ETM_BLOCK_RETURNS);
+
+	if (!block->info[atom].taken) {
+		set_pc(flow, end, PC_KNOWN);
+		if (branch == CS_ETM_BR_NONE || branch == CS_ETM_BR_COND)
+			link_block(flow, block, atom);
+		else
+			contradict(flow, end - 4, "Not-taken atom on an unconditional branch");
+		return;
+	}
+
+	if (pushes) {
+		state->top = (state->top + 1) % CS_ETM_RETURN_STACK;
+		state->returns[state->top] = end;
+		state->nr_returns += state->nr_returns < CS_ETM_RETURN_STACK;
+	}
+	if (branch > CS_ETM_BR_CALL || block->unlinked) {
+		set_pc(flow, end - 4, PC_INDIRECT);
+		if (block->unlinked)
+			lose(flow, AUXTRACE_LOSS_NO_CODE, CS_ETM_GAP_CODE, (struct cs_etm_loss) {
+				.text = "Branch in a module is not relocated; use --kcore",
+			});
+		return;
+	}
+	set_pc(flow, end - 4 + block->offset, PC_KNOWN);
+	if (!pushes)
+		link_block(flow, block, atom);
+}
+
+/*
+ * Nearly all time is spent here. Follow links from @block by @atoms, and then
+ * by the packets after them for as long as those are atoms, or the addresses of
+ * indirect branches. Returns the atoms that are left.
+ */
+static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
+{
+	struct cs_etm_pkt_decoder *packets = &flow->packets;
+	struct cs_etm_batch *batch = flow->out->tail;
+	struct cs_etm_range *range, *full;
+	struct cs_etm_block *last;
+	const u8 *end = packets->window + packets->end;
+	const u8 *pos = end - packets->state.left, *stop = pos;
+	u64 addr = 0;
+	u32 count;
+	bool atom;
+
+	if (batch->nr_ranges > CS_ETM_BATCH_RANGES - MAX_RANGES_A_PACKET)
+		batch = cs_etm_output__grow(flow->out);
+	range = batch->ranges + batch->nr_ranges;
+	full = batch->ranges + CS_ETM_BATCH_RANGES - MAX_RANGES_A_PACKET;
+	count = cs_etm_batch__count(batch, batch->nr_ranges);
+	if (!flow->resolver && !flow->awaited && packets->state.left > CS_ETM_PKT_MAX)
+		stop = end - CS_ETM_PKT_MAX;
+
+	for (;;) {
+		do {
+			atom = atoms & 1;
+			atoms >>= 1;
+			count += block->nr_insns;
+			*range++ = (struct cs_etm_range) { block->start, count, block->info[atom] };
+			last = block;
+			block = block->next[atom];
+		} while (block && atoms != CS_ETM_NO_ATOMS);
+
+		if (unlikely(pos >= stop))
+			break;
+		if (!block) {
+			if (atoms != CS_ETM_NO_ATOMS || !atom || !last->takes_address ||
+			    !cs_etm_pkt__a64_address(&pos, packets->state.history, &addr))
+				break;
+			last = NULL;
+			block = cs_etm_blocks__find(flow->blocks, cs_etm_view__key(view_of(flow, addr)),
+						    addr, flow->variant);
+			if (!block || pos >= stop)
+				break;
+		}
+		if (*pos < CS_ETM_HDR_ATOMS || unlikely(range > full))
+			break;
+		atoms = cs_etm_pkt__atoms[*pos++ - CS_ETM_HDR_ATOMS];
+	}
+
+	packets->state.left = end - pos;
+	batch->nr_ranges = range - batch->ranges;
+	flow->state.unreadable = 0;
+	if (block || !last)
+		set_pc(flow, block ? block->start : addr, PC_KNOWN);
+	else
+		leave(flow, last, atom);
+	return atoms;
+}
+
+static void take_atoms(struct cs_etm_flow *flow, u32 atoms)
+{
+	while (atoms != CS_ETM_NO_ATOMS && locate(flow)) {
+		struct cs_etm_block_error error;
+		struct cs_etm_block *block = block_at(flow, flow->state.pc, &error);
+
+		if (!block) {
+			no_code(flow, &error);
+			return;
+		}
+		atoms = walk(flow, block, atoms);
+	}
+}
+
+static void take_address(struct cs_etm_flow *flow, u64 addr)
+{
+	if (flow->state.where == PC_KNOWN && flow->state.pc != addr)
+		contradict(flow, flow->state.pc, "Address is not where the code leads");
+	if (following(flow))
+		set_pc(flow, addr, PC_KNOWN);
+}
+
+/* Can the code from the PC up to @end be read? If not, that is reported. */
+static bool readable(struct cs_etm_flow *flow, u64 end)
+{
+	struct cs_etm_window *window = &flow->blocks->window;
+	u64 pc = flow->state.pc, addr = pc;
+
+	if (end - pc > CS_ETM_MAX_RANGE_BYTES || (end - pc) % 4) {
+		lose(flow, AUXTRACE_LOSS_MISMATCH, CS_ETM_GAP_CODE,
+		     (struct cs_etm_loss) { .text = "Address is out of reach without a branch" });
+		return false;
+	}
+
+	while (addr - pc < end - pc) {
+		const u8 *data;
+		size_t size = cs_etm_window__get(window, view_of(flow, pc), addr, &data);
+
+		addr += size;
+		if (size || (!window->mapping && cs_etm_context__retry(&flow->context, flow->out)))
+			continue;
+		no_code(flow, &(struct cs_etm_block_error) {
+			.nr_insns = (addr - pc) / 4,
+			.cause = window->cause,
+			.file = cs_etm_window__file(window),
+		});
+		return false;
+	}
+	flow->state.unreadable = 0;
+	return true;
+}
+
+/* The block of the first branch from the PC on, if that is before @end */
+static struct cs_etm_block *branch_before(struct cs_etm_flow *flow, u64 end)
+{
+	struct cs_etm_block_error error;
+
+	for (u64 addr = flow->state.pc; addr < end;) {
+		struct cs_etm_block *block = block_at(flow, addr, &error);
+
+		if (!block)
+			break;
+		addr += block->info[0].size;
+		if (addr <= end && block->info[0].branch != CS_ETM_BR_NONE)
+			return block;
+	}
+	return NULL;
+}
+
+static void take_exception(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
+{
+	u64 resume = pkt->value;
+
+	if (pkt->at_target) {
+		flow->state.where = PC_UNKNOWN;
+	} else if (locate(flow) && flow->state.pc != resume && readable(flow, resume)) {
+		bool crossed = branch_before(flow, resume);
+
+		straight(flow, (resume - flow->state.pc) / 4);
+		if (crossed)
+			contradict(flow, resume, "No atom for a branch before an exception");
+	}
+	if (!following(flow))
+		return;
+	cs_etm_output__exception(flow->out, false, pkt->count, resume);
+	set_pc(flow, resume, PC_LOOSE);
+}
+
+/* Write the range from the PC to the end of @block, and say whether its branch was taken. */
+static void range_to(struct cs_etm_flow *flow, const struct cs_etm_block *block, bool taken)
+{
+	struct cs_etm_range_info info = block->info[taken];
+
+	info.size = block->start + info.size - flow->state.pc;
+	cs_etm_output__range(flow->out, flow->state.pc, info.size / 4, info);
+}
+
+/* The branch at @source was taken, and none since the PC. */
+static void take_source(struct cs_etm_flow *flow, u64 source)
+{
+	struct cs_etm_block_error error;
+	struct cs_etm_block *block;
+
+	if (!locate(flow) || flow->state.pc > source) {
+		if (!following(flow))
+			return;
+		take_address(flow, source);
+	}
+	if (!readable(flow, source + 4))
+		return;
+
+	block = block_at(flow, source, &error);
+	if (block && block->nr_insns == 1) {
+		range_to(flow, block, true);
+		leave(flow, block, true);
+	} else {
+		straight(flow, (source + 4 - flow->state.pc) / 4);
+		contradict(flow, source, "No branch at a source address");
+	}
+}
+
+/* @count instructions ran on the way to @next. Which, only a path without a choice tells. */
+static void take_q(struct cs_etm_flow *flow, u32 count, u64 next)
+{
+	if (locate(flow)) {
+		u64 end = flow->state.pc + 4ULL * count;
+		bool fits = count && count <= CS_ETM_MAX_RANGE_BYTES / 4;
+		struct cs_etm_block *block = fits ? branch_before(flow, end) : NULL;
+
+		if (block && block->start + block->info[0].size == end)
+			range_to(flow, block, next != end || block->info[0].branch != CS_ETM_BR_COND);
+		else if (block || !fits || end != next)
+			lose(flow, AUXTRACE_LOSS_NO_PATH, CS_ETM_GAP_CODE, (struct cs_etm_loss) {});
+		else if (readable(flow, end))
+			straight(flow, count);
+	}
+	flow->state.where = PC_UNKNOWN;
+	take_address(flow, next);
+}
+
+/* Returns false if it is for OpenCSD to go on. */
+static bool take_context(struct cs_etm_flow *flow, const struct cs_etm_pkt_context *new)
+{
+	const struct cs_etm_setup *setup = flow->context.setup;
+	bool aarch32 = !new->aarch64 && !setup->quick;
+
+	if (aarch32 && setup->choice == CS_ETM_DECODER_AUTO)
+		return false;
+
+	cs_etm_context__switch(&flow->context, flow->out, new);
+	if (aarch32 && !flow->state.aarch32)
+		lose(flow, AUXTRACE_LOSS_UNSUPPORTED, CS_ETM_GAP_CODE,
+		     (struct cs_etm_loss) { .text = "The native decoder does not read AArch32 code" });
+	flow->state.aarch32 = aarch32;
+	flow->state.unreadable = 0;
+	if (!following(flow) && flow->state.where != PC_UNKNOWN)
+		gap(flow, CS_ETM_GAP_OFF);
+	return true;
+}
+
+static void lose_sync(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
+{
+	bool reported = flow->state.reported && !flow->context.state.known;
+	struct cs_etm_loss loss = {};
+
+	switch (pkt->type) {
+	case CS_ETM_PKT_DISCARD:
+		gap(flow, CS_ETM_GAP_OFF);
+		break;
+	case CS_ETM_PKT_OVERFLOW:
+		lose(flow, AUXTRACE_LOSS_OVERFLOW, CS_ETM_GAP_TRACE, loss);
+		break;
+	case CS_ETM_PKT_CUT:
+		loss.text = "Packet cut short by the end of its buffer";
+		lose(flow, AUXTRACE_LOSS_DATA, CS_ETM_GAP_TRACE, loss);
+		break;
+	case CS_ETM_PKT_SKIPPED:
+		loss.bytes = pkt->value;
+		/* Bytes that have no sync point at all are a loss even where a missing start is not. */
+		if (!reported || pkt->count)
+			lose(flow, AUXTRACE_LOSS_NO_SYNC, CS_ETM_GAP_TRACE, loss);
+		break;
+	default:
+		loss.bytes = pkt->value;
+		lose(flow, AUXTRACE_LOSS_BAD_PACKET, CS_ETM_GAP_TRACE, loss);
+	}
+	flow->context.state.known = false;
+}
+
+static void take_packet(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
+{
+	switch (pkt->type) {
+	case CS_ETM_PKT_ATOMS:
+		take_atoms(flow, pkt->value);
+		break;
+	case CS_ETM_PKT_ADDRESS:
+		take_address(flow, pkt->value);
+		break;
+	case CS_ETM_PKT_TIMESTAMP:
+		cs_etm_context__timestamp(&flow->context, flow->out, pkt->value);
+		break;
+	case CS_ETM_PKT_CYCLES:
+		cs_etm_output__record(flow->out, CS_ETM_REC_CYCLES, 0)->cycles = pkt->value;
+		break;
+	case CS_ETM_PKT_SYNC:
+		forget_returns(&flow->state);
+		flow->state.unreadable = 0;
+		break;
+	case CS_ETM_PKT_TRACE_ON:
+		gap(flow, CS_ETM_GAP_OFF);
+		cs_etm_context__trace_on(&flow->context, flow->out);
+		break;
+	case CS_ETM_PKT_EXCEPTION:
+		take_exception(flow, pkt);
+		break;
+	case CS_ETM_PKT_ERET:
+		cs_etm_output__record(flow->out, CS_ETM_REC_ERET, 0);
+		break;
+	case CS_ETM_PKT_RESET:
+		cs_etm_output__exception(flow->out, false, 0, 0);
+		flow->state.where = PC_UNKNOWN;
+		break;
+	case CS_ETM_PKT_TRANS_FAIL:
+		flow->state.where = PC_UNKNOWN;
+		break;
+	case CS_ETM_PKT_Q:
+		take_q(flow, pkt->count, pkt->value);
+		break;
+	case CS_ETM_PKT_SOURCE:
+		take_source(flow, pkt->value);
+		break;
+	case CS_ETM_PKT_DISCARD ... CS_ETM_PKT_SKIPPED:
+		lose_sync(flow, pkt);
+		break;
+	default:
+		break;
+	}
+}
+
+/* Take nothing from the code: each address stands for the instruction there. */
+static void take_packet_quickly(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
+{
+	if (pkt->type == CS_ETM_PKT_ADDRESS) {
+		if (following(flow) && (flow->context.setup->quick == 1 || !pc_known(flow))) {
+			set_pc(flow, pkt->value, PC_LOOSE);
+			straight(flow, 1);
+		}
+	} else if (pkt->type == CS_ETM_PKT_SYNC) {
+		flow->state.where = PC_UNKNOWN;
+	} else if (pkt->type < CS_ETM_PKT_ATOMS || pkt->type >= CS_ETM_PKT_DISCARD) {
+		take_packet(flow, pkt);
+	}
+}
+
+static bool at_seam(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt, size_t seam_pos)
+{
+	if (pkt->type == CS_ETM_PKT_SYNC && flow->packets.state.sync_pos >= seam_pos) {
+		flow->awaited = AWAIT_CONTEXT | AWAIT_ADDRESS;
+		if (flow->context.setup->event_times)
+			flow->awaited |= AWAIT_TIME;
+	}
+	if (!flow->awaited)
+		return false;
+
+	if (pkt->has_context)
+		flow->awaited &= ~AWAIT_CONTEXT;
+	if (pkt->type == CS_ETM_PKT_ADDRESS && !(flow->awaited & AWAIT_CONTEXT))
+		flow->awaited &= ~AWAIT_ADDRESS;
+	if (pkt->type == CS_ETM_PKT_TIMESTAMP)
+		flow->awaited &= ~AWAIT_TIME;
+	return !flow->awaited;
+}
+
+static bool full(const struct cs_etm_output *out, unsigned int max_batches)
+{
+	return out->nr > max_batches ||
+	       (out->nr == max_batches &&
+		(out->tail->nr_ranges > CS_ETM_BATCH_RANGES - MAX_RANGES_A_PACKET ||
+		 out->tail->nr_records > CS_ETM_BATCH_RECORDS - MAX_RECORDS_A_PACKET));
+}
+
+enum cs_etm_flow_status cs_etm_flow__run(struct cs_etm_flow *flow, struct cs_etm_blocks *blocks,
+					 struct cs_etm_output *out, unsigned int max_batches,
+					 size_t seam_pos)
+{
+	struct cs_etm_pkt pkt;
+
+	flow->blocks = blocks;
+	flow->out = out;
+
+	while (!full(out, max_batches)) {
+		if (flow->resolver)
+			cs_etm_resolver__next(flow->resolver, &flow->packets, &pkt);
+		else
+			cs_etm_pkt_decoder__next(&flow->packets, &pkt);
+
+		if (pkt.type == CS_ETM_PKT_END) {
+			gap(flow, CS_ETM_GAP_OFF);
+			return CS_ETM_FLOW_END;
+		}
+
+		/* The context of a Q packet's address is that of the code after it. */
+		if (pkt.has_context && pkt.type != CS_ETM_PKT_Q && !take_context(flow, &pkt.context))
+			return CS_ETM_FLOW_AARCH32;
+		if (unlikely(flow->context.setup->quick))
+			take_packet_quickly(flow, &pkt);
+		else
+			take_packet(flow, &pkt);
+		if (pkt.has_context && pkt.type == CS_ETM_PKT_Q && !take_context(flow, &pkt.context))
+			return CS_ETM_FLOW_AARCH32;
+
+		if (at_seam(flow, &pkt, seam_pos))
+			return CS_ETM_FLOW_SEAM;
+	}
+	return CS_ETM_FLOW_FULL;
+}

@@ -1,0 +1,99 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Keep the chunks of code that were read, and have the main thread read the others. */
+#include <linux/hash.h>
+#include <linux/kernel.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../auxtrace-loss.h"
+#include "cs-etm-image.h"
+#include "cs-etm-pool.h"
+
+struct request {
+	struct cs_etm_chunks *chunks;
+	struct cs_etm_image *image;
+	u64 offset;
+	struct cs_etm_chunk *chunk;
+};
+
+void cs_etm_chunks__init(struct cs_etm_chunks *chunks)
+{
+	memset(chunks, 0, sizeof(*chunks));
+	pthread_mutex_init(&chunks->lock, NULL);
+}
+
+void cs_etm_chunks__exit(struct cs_etm_chunks *chunks)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(chunks->hash); i++) {
+		while (chunks->hash[i]) {
+			struct cs_etm_chunk *chunk = chunks->hash[i];
+
+			chunks->hash[i] = chunk->next;
+			free(chunk);
+		}
+	}
+}
+
+static struct cs_etm_chunk **bucket(const struct request *req)
+{
+	return &req->chunks->hash[hash_64((uintptr_t)req->image + req->offset,
+					  CS_ETM_CHUNK_HASH_BITS)];
+}
+
+static bool find(struct request *req)
+{
+	struct cs_etm_chunk *chunk;
+
+	pthread_mutex_lock(&req->chunks->lock);
+	chunk = *bucket(req);
+	while (chunk && (chunk->image != req->image || chunk->offset != req->offset))
+		chunk = chunk->next;
+	pthread_mutex_unlock(&req->chunks->lock);
+
+	req->chunk = chunk;
+	return chunk;
+}
+
+static void load(void *arg)
+{
+	struct request *req = arg;
+	struct cs_etm_chunk *chunk;
+	u8 buf[CS_ETM_CHUNK_SIZE];
+	ssize_t ret;
+	size_t size;
+
+	/* Another worker may have asked first. */
+	if (find(req))
+		return;
+
+	ret = req->image->read(req->image, req->offset, buf, sizeof(buf));
+	size = max_t(ssize_t, ret, 0);
+	chunk = malloc(sizeof(*chunk) + size);
+	if (!chunk)
+		return;
+	chunk->image = req->image;
+	chunk->offset = req->offset;
+	chunk->size = size;
+	chunk->cause = ret < 0 ? -ret : AUXTRACE_LOSS_NO_CODE;
+	memcpy(chunk->data, buf, size);
+
+	pthread_mutex_lock(&req->chunks->lock);
+	chunk->next = *bucket(req);
+	*bucket(req) = chunk;
+	pthread_mutex_unlock(&req->chunks->lock);
+	req->chunk = chunk;
+}
+
+const struct cs_etm_chunk *cs_etm_chunks__get(struct cs_etm_chunks *chunks,
+					      struct cs_etm_image *image, u64 offset)
+{
+	struct request req = {
+		.chunks = chunks,
+		.image = image,
+		.offset = offset - offset % CS_ETM_CHUNK_SIZE,
+	};
+
+	if (!find(&req))
+		cs_etm_pool__call(chunks->pool, load, &req);
+	return req.chunk;
+}

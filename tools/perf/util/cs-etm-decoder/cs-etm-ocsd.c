@@ -1,0 +1,365 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Feed one unit's bytes to OpenCSD, and turn its elements into ranges and records. */
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+
+#include "cs-etm-ocsd.h"
+#include "cs-etm-ocsd-unit.h"
+
+/* Few enough that what they decode to overruns no batch by much */
+#define BYTES_AT_ONCE	64
+#define V3_ASYNC_SIZE	6
+
+struct cs_etm_ocsd {
+	dcd_tree_handle_t tree;
+	struct cs_etm_context context;
+	struct cs_etm_window window;
+	struct cs_etm_output *out;
+	bool muted, synced, reported, overflowed, level_known;
+	const char *unreadable;
+	size_t code_read;	/* since the last element */
+
+	size_t pos;		/* in the buffer */
+	u64 offset;		/* in the unit's bytes, of @bytes[@next] */
+	u64 element;		/* the offset of the last element's packet */
+	size_t next, end;
+	unsigned int zeros;
+	u64 skipped;
+	u8 bytes[CS_ETM_FRAME_BLOCK];
+
+	struct cs_etm_pkt_decoder scout;
+};
+
+static bool is_v3(const struct cs_etm_ocsd *ocsd)
+{
+	return cs_etm_unit__is_v3(ocsd->context.stream->unit);
+}
+
+static struct cs_etm_ahead look_ahead(struct cs_etm_context *ctx)
+{
+	struct cs_etm_ocsd *ocsd = container_of(ctx, struct cs_etm_ocsd, context);
+	struct cs_etm_pkt_decoder copy;
+	struct cs_etm_pkt pkt = { .type = CS_ETM_PKT_NONE };
+
+	if (is_v3(ocsd))
+		return (struct cs_etm_ahead) { .time = ~0ULL };
+
+	while (pkt.type != CS_ETM_PKT_END &&
+	       cs_etm_pkt_decoder__offset(&ocsd->scout) <= ocsd->element)
+		cs_etm_pkt_decoder__next(&ocsd->scout, &pkt);
+	copy = ocsd->scout;
+	return cs_etm_ahead__find(ctx->setup, &copy);
+}
+
+static void lose(struct cs_etm_ocsd *ocsd, enum auxtrace_loss_cause cause, enum cs_etm_gap why,
+		 struct cs_etm_loss loss)
+{
+	cs_etm_output__loss(ocsd->out, cause, loss);
+	cs_etm_output__gap(ocsd->out, why, why == CS_ETM_GAP_CODE ? loss.ip : 0);
+	ocsd->reported = true;
+}
+
+/* Do OpenCSD and we agree on the exception level that the code is read for? */
+static bool same_level(const struct cs_etm_ocsd *ocsd, ocsd_mem_space_acc_t space)
+{
+	static const u32 spaces[] = {
+		OCSD_MEM_SPACE_EL1S | OCSD_MEM_SPACE_EL1N,
+		OCSD_MEM_SPACE_EL1S | OCSD_MEM_SPACE_EL1N,
+		OCSD_MEM_SPACE_EL2S | OCSD_MEM_SPACE_EL2,
+		OCSD_MEM_SPACE_EL3,
+	};
+
+	/* Realm and root spaces are newer than some versions of the library. */
+	return !ocsd->level_known || (space & spaces[ocsd->context.state.el]) ||
+	       !(space & (spaces[1] | spaces[2] | spaces[3]));
+}
+
+static u32 read_code(const void *data, const ocsd_vaddr_t addr, const ocsd_mem_space_acc_t space,
+		     const u32 wanted, u8 *buf)
+{
+	struct cs_etm_ocsd *ocsd = (void *)data;
+	/* OpenCSD keeps what it is given, even when the view changes. */
+	size_t size = cs_etm_context__unsettled(&ocsd->context) ? min(wanted, 4U) : wanted;
+
+	if (ocsd->code_read > CS_ETM_MAX_RANGE_BYTES || !same_level(ocsd, space))
+		return 0;
+
+	size = cs_etm_window__read(&ocsd->window, &ocsd->context.state.scope, addr, buf, size);
+	if (!size && !ocsd->window.mapping && cs_etm_context__retry(&ocsd->context, ocsd->out))
+		return read_code(data, addr, space, wanted, buf);
+	ocsd->code_read += size;
+	return size;
+}
+
+static enum cs_etm_branch branch_of(const ocsd_generic_trace_elem *elem)
+{
+	bool link = elem->last_i_subtype == OCSD_S_INSTR_BR_LINK;
+
+	if (elem->last_i_type == OCSD_INSTR_BR)
+		return link ? CS_ETM_BR_CALL : elem->last_instr_cond ? CS_ETM_BR_COND : CS_ETM_BR_JUMP;
+	if (elem->last_i_type != OCSD_INSTR_BR_INDIRECT)
+		return CS_ETM_BR_NONE;
+	if (elem->last_i_subtype == OCSD_S_INSTR_V8_ERET)
+		return CS_ETM_BR_ERET;
+	if (elem->last_i_subtype == OCSD_S_INSTR_NONE)
+		return CS_ETM_BR_IND_JUMP;
+	return link ? CS_ETM_BR_IND_CALL : CS_ETM_BR_RETURN;
+}
+
+static void take_range(struct cs_etm_ocsd *ocsd, const ocsd_generic_trace_elem *elem)
+{
+	u64 size = elem->en_addr - elem->st_addr;
+	enum cs_etm_branch branch = branch_of(elem);
+	struct cs_etm_range_info info = {
+		.size = size,
+		.branch = branch,
+		.taken = branch != CS_ETM_BR_NONE && elem->last_instr_exec,
+		.insn_set = elem->isa == ocsd_isa_aarch64 ? CS_ETM_A64 :
+			    elem->isa == ocsd_isa_thumb2 ? CS_ETM_T32 : CS_ETM_A32,
+		.narrow = elem->last_instr_sz == 2,
+	};
+
+	if (!size || !elem->num_instr_range)
+		return;
+	if (size > CS_ETM_MAX_RANGE_BYTES || elem->num_instr_range > size / 2) {
+		lose(ocsd, AUXTRACE_LOSS_MISMATCH, CS_ETM_GAP_CODE, (struct cs_etm_loss) {
+			.ip = elem->st_addr,
+			.text = "No branch within 1 MiB",
+		});
+		return;
+	}
+
+	cs_etm_output__range(ocsd->out, elem->st_addr, elem->num_instr_range, info);
+	ocsd->reported = false;
+	ocsd->unreadable = NULL;
+	if (info.insn_set == CS_ETM_A64 && !info.taken && branch != CS_ETM_BR_NONE &&
+	    branch != CS_ETM_BR_COND)
+		cs_etm_output__loss(ocsd->out, AUXTRACE_LOSS_MISMATCH, (struct cs_etm_loss) {
+			.ip = elem->en_addr - 4,
+			.text = "Not-taken atom on an unconditional branch",
+		});
+}
+
+static void take_no_code(struct cs_etm_ocsd *ocsd, u64 addr)
+{
+	enum auxtrace_loss_cause cause = AUXTRACE_LOSS_MISMATCH;
+	struct cs_etm_loss loss = { .ip = addr };
+	u8 insn[4];
+
+	if (cs_etm_window__read(&ocsd->window, &ocsd->context.state.scope, addr, insn,
+				sizeof(insn)) == sizeof(insn))
+		loss.text = "No branch in reach, or another exception level";
+	else
+		cause = ocsd->window.cause;
+	loss.file = cs_etm_window__file(&ocsd->window);
+
+	/* Of a stay in one file, only the start is reported. */
+	if (ocsd->unreadable != (loss.file ?: ""))
+		lose(ocsd, cause, CS_ETM_GAP_CODE, loss);
+	ocsd->unreadable = loss.file ?: "";
+}
+
+static void take_context(struct cs_etm_ocsd *ocsd, const ocsd_pe_context *context)
+{
+	struct cs_etm_pkt_context new = {
+		.context_id = context->context_id,
+		.vmid = context->vmid,
+		.el = context->el_valid ? context->exception_level & 3 : 0,
+		.has_context_id = context->ctxt_id_valid,
+		.has_vmid = context->vmid_valid,
+	};
+
+	if (ocsd->muted && !context->bits64) {
+		cs_etm_output__clear(ocsd->out);
+		ocsd->muted = false;
+	}
+	ocsd->level_known = context->el_valid && !is_v3(ocsd);
+	ocsd->unreadable = NULL;
+	cs_etm_context__switch(&ocsd->context, ocsd->out, &new);
+}
+
+/* OpenCSD tells of one overflow in up to three elements. */
+static void take_overflow(struct cs_etm_ocsd *ocsd)
+{
+	if (!ocsd->overflowed)
+		lose(ocsd, AUXTRACE_LOSS_OVERFLOW, CS_ETM_GAP_TRACE, (struct cs_etm_loss) {});
+	ocsd->overflowed = true;
+}
+
+static ocsd_datapath_resp_t take_element(const void *data, const ocsd_trc_index_t index,
+					 const u8 trace_id __maybe_unused,
+					 const ocsd_generic_trace_elem *elem)
+{
+	struct cs_etm_ocsd *ocsd = (void *)data;
+	struct cs_etm_output *out = ocsd->out;
+
+	/* An index may have only 32 bits. */
+	ocsd->element = ocsd->offset + (s32)(index - ocsd->offset);
+	ocsd->code_read = 0;
+
+	switch ((int)elem->elem_type) {
+	case OCSD_GEN_TRC_ELEM_INSTR_RANGE:
+		take_range(ocsd, elem);
+		break;
+	case OCSD_GEN_TRC_ELEM_I_RANGE_NOPATH:
+		lose(ocsd, AUXTRACE_LOSS_NO_PATH, CS_ETM_GAP_CODE,
+		     (struct cs_etm_loss) { .ip = elem->st_addr });
+		break;
+	case OCSD_GEN_TRC_ELEM_ADDR_NACC:
+		take_no_code(ocsd, elem->st_addr);
+		break;
+	case OCSD_GEN_TRC_ELEM_PE_CONTEXT:
+		take_context(ocsd, &elem->context);
+		break;
+	case OCSD_GEN_TRC_ELEM_TIMESTAMP:
+		cs_etm_context__timestamp(&ocsd->context, out, elem->timestamp);
+		break;
+	case OCSD_GEN_TRC_ELEM_EXCEPTION:
+		cs_etm_output__exception(out, is_v3(ocsd), elem->exception_number,
+					 elem->excep_ret_addr ? elem->en_addr : 0);
+		break;
+	case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
+		cs_etm_output__record(out, CS_ETM_REC_ERET, 0);
+		break;
+	case OCSD_GEN_TRC_ELEM_TRACE_ON:
+		if (elem->trace_on_reason == TRACE_ON_OVERFLOW)
+			take_overflow(ocsd);
+		ocsd->overflowed = false;
+		cs_etm_output__gap(out, CS_ETM_GAP_OFF, 0);
+		cs_etm_context__trace_on(&ocsd->context, out);
+		break;
+	case OCSD_GEN_TRC_ELEM_NO_SYNC:
+	case OCSD_GEN_TRC_ELEM_EO_TRACE:
+		if (elem->unsync_eot_info == UNSYNC_OVERFLOW)
+			take_overflow(ocsd);
+		else if (elem->unsync_eot_info == UNSYNC_BAD_PACKET)
+			lose(ocsd, AUXTRACE_LOSS_BAD_PACKET, CS_ETM_GAP_TRACE, (struct cs_etm_loss) {});
+		else
+			cs_etm_output__gap(out, CS_ETM_GAP_OFF, 0);
+		break;
+	default:
+		break;
+	}
+
+	/* The count that comes with an ETMv4 timestamp is part of the next one too. */
+	if (elem->has_cc && (is_v3(ocsd) || elem->elem_type == OCSD_GEN_TRC_ELEM_CYCLE_COUNT))
+		cs_etm_output__record(out, CS_ETM_REC_CYCLES, 0)->cycles = elem->cycle_count;
+	return OCSD_RESP_CONT;
+}
+
+static void feed(struct cs_etm_ocsd *ocsd, u64 offset, const u8 *bytes, u32 size)
+{
+	ocsd_datapath_resp_t resp = OCSD_RESP_CONT;
+
+	for (u32 used = 1; size && used && OCSD_DATA_RESP_IS_CONT(resp); size -= used) {
+		used = 0;
+		resp = ocsd_dt_process_data(ocsd->tree, OCSD_OP_DATA, offset, size, bytes, &used);
+		bytes += used;
+		offset += used;
+	}
+	if (!size && OCSD_DATA_RESP_IS_CONT(resp))
+		return;
+
+	lose(ocsd, AUXTRACE_LOSS_BAD_PACKET, CS_ETM_GAP_TRACE, (struct cs_etm_loss) {});
+	ocsd_dt_process_data(ocsd->tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
+	ocsd->synced = false;
+}
+
+static void report_skipped(struct cs_etm_ocsd *ocsd)
+{
+	if (ocsd->skipped && (!ocsd->reported || !ocsd->synced))
+		lose(ocsd, AUXTRACE_LOSS_NO_SYNC, CS_ETM_GAP_TRACE,
+		     (struct cs_etm_loss) { .bytes = ocsd->skipped });
+	ocsd->skipped = 0;
+}
+
+/* OpenCSD would skip to the first A-sync too, but not say how far. */
+static void look_for_sync(struct cs_etm_ocsd *ocsd)
+{
+	static const u8 async[CS_ETM_ASYNC_SIZE] = { [CS_ETM_ASYNC_SIZE - 1] = 0x80 };
+	unsigned int size = is_v3(ocsd) ? V3_ASYNC_SIZE : CS_ETM_ASYNC_SIZE;
+	u8 byte = ocsd->bytes[ocsd->next++];
+
+	ocsd->offset++;
+	if (byte == 0x80 && ocsd->zeros >= size - 1) {
+		ocsd->synced = true;
+		report_skipped(ocsd);
+		feed(ocsd, ocsd->offset - size, async + sizeof(async) - size, size);
+	} else if (byte && byte != CS_ETM_HDR_IGNORE) {
+		ocsd->skipped++;
+	}
+	ocsd->zeros = byte ? 0 : ocsd->zeros + 1;
+}
+
+bool cs_etm_ocsd__run(struct cs_etm_ocsd *ocsd, struct cs_etm_output *out)
+{
+	const struct cs_etm_bytes *bytes = &ocsd->context.stream->bytes;
+
+	ocsd->out = out;
+	while (out->nr == 1 && out->tail->nr_ranges < CS_ETM_BATCH_RANGES / 2) {
+		size_t size = min_t(size_t, ocsd->end - ocsd->next, BYTES_AT_ONCE);
+
+		if (!size && ocsd->pos >= bytes->to) {
+			report_skipped(ocsd);
+			ocsd_dt_process_data(ocsd->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
+			if (ocsd->muted) {
+				cs_etm_output__clear(out);
+				lose(ocsd, AUXTRACE_LOSS_BAD_PACKET, CS_ETM_GAP_TRACE, (struct cs_etm_loss) {
+					.text = "OpenCSD finds no AArch32 code after its context",
+				});
+			}
+			cs_etm_output__gap(out, CS_ETM_GAP_OFF, 0);
+			return false;
+		}
+
+		if (!size) {
+			ocsd->next = 0;
+			ocsd->end = cs_etm_bytes__read(bytes, &ocsd->pos, ocsd->bytes);
+		} else if (!ocsd->synced) {
+			look_for_sync(ocsd);
+		} else {
+			feed(ocsd, ocsd->offset, ocsd->bytes + ocsd->next, size);
+			ocsd->next += size;
+			ocsd->offset += size;
+		}
+		if (ocsd->muted)
+			cs_etm_output__clear(out);
+	}
+	return true;
+}
+
+struct cs_etm_ocsd *cs_etm_ocsd__new(const struct cs_etm_setup *setup,
+				     const struct cs_etm_stream *stream, size_t pos,
+				     bool from_aarch32)
+{
+	struct cs_etm_ocsd *ocsd = zalloc(sizeof(*ocsd));
+
+	if (!ocsd)
+		return NULL;
+
+	cs_etm_context__init(&ocsd->context, setup, stream, look_ahead);
+	cs_etm_pkt_decoder__init(&ocsd->scout, stream->unit, &stream->bytes, pos);
+	ocsd->window.code = setup->code;
+	ocsd->pos = pos;
+	ocsd->muted = from_aarch32;
+	ocsd->reported = stream->headless || pos != stream->bytes.from;
+
+	/* The bytes come without frames, so any trace ID will do. */
+	ocsd->tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
+	if (!ocsd->tree ||
+	    cs_etm_ocsd__add_unit(ocsd->tree, stream->unit, 1, OCSD_CREATE_FLG_FULL_DECODER) ||
+	    ocsd_dt_set_gen_elem_outfn(ocsd->tree, take_element, ocsd) ||
+	    ocsd_dt_add_callback_mem_acc(ocsd->tree, 0, ~0ULL, OCSD_MEM_SPACE_ANY, read_code, ocsd)) {
+		cs_etm_ocsd__delete(ocsd);
+		return NULL;
+	}
+	return ocsd;
+}
+
+void cs_etm_ocsd__delete(struct cs_etm_ocsd *ocsd)
+{
+	if (ocsd && ocsd->tree)
+		ocsd_destroy_dcd_tree(ocsd->tree);
+	free(ocsd);
+}

@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Read code through perf's dsos, but only from a file that is the one that ran. */
+#include <elf.h>
+#include <endian.h>
+#include <linux/kernel.h>
+#include <linux/perf_event.h>
+#include <linux/zalloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "auxtrace-loss.h"
+#include "build-id.h"
+#include "cs-etm-files.h"
+#include "dso.h"
+#include "machine.h"
+#include "map.h"
+#include "symbol.h"
+
+struct file {
+	struct cs_etm_image image;
+	struct list_head node;
+	struct machine *machine;
+	struct map *map;
+	u64 start;		/* of a kernel map, before loading it moved anything */
+	bool checked;
+	int cause;		/* why it must not be used */
+	size_t size;
+	u8 bytes[];
+};
+
+/* Without a build ID, the host's own file of that name is what perf finds. */
+static bool is_foreign(int fd)
+{
+	Elf32_Ehdr ehdr;
+	u16 machine;
+
+	if (pread(fd, &ehdr, sizeof(ehdr), 0) != sizeof(ehdr) ||
+	    memcmp(ehdr.e_ident, ELFMAG, SELFMAG))
+		return false;
+	machine = ehdr.e_ident[EI_DATA] == ELFDATA2MSB ? be16toh(ehdr.e_machine) :
+							 le16toh(ehdr.e_machine);
+	return machine != EM_AARCH64 && machine != EM_ARM;
+}
+
+static int check(struct file *file, struct dso *dso)
+{
+	struct build_id found = {};
+	char path[32];
+	int fd, cause = 0;
+
+	/* The code of a BPF program is in no file. */
+	if (dso__binary_type(dso) == DSO_BINARY_TYPE__BPF_PROG_INFO || dso__is_kcore(dso))
+		return 0;
+	if (!dso__data_get_fd(dso, file->machine, &fd))
+		return AUXTRACE_LOSS_NO_CODE;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (dso__has_build_id(dso) &&
+	    (filename__read_build_id(path, &found) <= 0 || !dso__build_id_equal(dso, &found)))
+		cause = AUXTRACE_LOSS_BUILD_ID;
+	else if (is_foreign(fd))
+		cause = AUXTRACE_LOSS_NO_CODE;
+	dso__data_put_fd(dso);
+	return cause;
+}
+
+static ssize_t read_dso(struct cs_etm_image *image, u64 offset, u8 *buf, size_t size)
+{
+	struct file *file = container_of(image, struct file, image);
+	struct dso *dso = map__dso(file->map);
+	ssize_t ret;
+
+	if (!file->checked)
+		file->cause = check(file, dso);
+	file->checked = true;
+	if (file->cause)
+		return -file->cause;
+
+	ret = offset < 1ULL << 62 ? dso__data_read_offset(dso, file->machine, offset, buf, size) : 0;
+	return max_t(ssize_t, ret, 0);
+}
+
+static ssize_t read_kernel(struct cs_etm_image *image, u64 offset, u8 *buf, size_t size)
+{
+	struct file *file = container_of(image, struct file, image);
+
+	/* This finds the file, and where in it the map starts. */
+	map__load(file->map);
+	return read_dso(image, map__map_ip(file->map, file->start + offset), buf, size);
+}
+
+static ssize_t read_bytes(struct cs_etm_image *image, u64 offset, u8 *buf, size_t size)
+{
+	struct file *file = container_of(image, struct file, image);
+
+	if (offset >= file->size)
+		return 0;
+	size = min_t(size_t, size, file->size - offset);
+	memcpy(buf, file->bytes + offset, size);
+	return size;
+}
+
+static struct file *new_file(struct list_head *list, const char *name, size_t size)
+{
+	struct file *file = zalloc(sizeof(*file) + size + strlen(name) + 1);
+
+	if (file) {
+		file->image.name = strcpy((char *)file->bytes + size, name);
+		file->size = size;
+		list_add(&file->node, list);
+	}
+	return file;
+}
+
+struct cs_etm_image *cs_etm_image__new_user(struct list_head *list, struct machine *machine,
+					    struct map *map)
+{
+	struct file *file = new_file(list, dso__long_name(map__dso(map)), 0);
+
+	if (!file)
+		return NULL;
+	file->image.read = read_dso;
+	file->machine = machine;
+	file->map = map__get(map);
+	file->start = map__start(map);
+	return &file->image;
+}
+
+struct cs_etm_image *cs_etm_image__new_kernel(struct list_head *list, struct machine *machine,
+					      struct map *map)
+{
+	struct cs_etm_image *image = cs_etm_image__new_user(list, machine, map);
+	struct dso *dso = map__dso(map);
+
+	if (image) {
+		image->read = read_kernel;
+		image->unlinked = is_kernel_module(dso__long_name(dso), PERF_RECORD_MISC_KERNEL);
+	}
+	return image;
+}
+
+struct cs_etm_image *cs_etm_image__new_bytes(struct list_head *list, const char *name,
+					     const void *bytes, size_t size)
+{
+	struct file *file = new_file(list, name, size);
+
+	if (!file)
+		return NULL;
+	if (size) {
+		memcpy(file->bytes, bytes, size);
+		file->image.read = read_bytes;
+	}
+	return &file->image;
+}
+
+void cs_etm_images__delete(struct list_head *list)
+{
+	struct file *file, *next;
+
+	list_for_each_entry_safe(file, next, list, node) {
+		map__put(file->map);
+		free(file);
+	}
+	INIT_LIST_HEAD(list);
+}

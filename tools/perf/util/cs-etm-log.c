@@ -1,0 +1,84 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Write the decoder's ranges and records as text, through the log that Intel PT has. */
+#include <inttypes.h>
+
+#include "auxtrace.h"
+#include "cs-etm-log.h"
+#include "event.h"
+#include "intel-pt-decoder/intel-pt-log.h"
+
+void cs_etm_log__open(const struct itrace_synth_opts *itrace)
+{
+	if (!(itrace->log_plus_flags & AUXTRACE_LOG_FLG_USE_STDOUT))
+		intel_pt_log_set_name("cs_etm");
+	intel_pt_log_enable(itrace->log_plus_flags & AUXTRACE_LOG_FLG_ON_ERROR,
+			    itrace->log_on_error_size);
+}
+
+void cs_etm_log__close(void)
+{
+	intel_pt_log_disable();
+}
+
+void cs_etm_log__range(int cpu, const struct cs_etm_range *range, u32 nr_insns)
+{
+	static const char * const branches[] = {
+		[CS_ETM_BR_NONE] = "no branch",
+		[CS_ETM_BR_JUMP] = "jump",
+		[CS_ETM_BR_COND] = "conditional",
+		[CS_ETM_BR_CALL] = "call",
+		[CS_ETM_BR_IND_CALL] = "indirect call",
+		[CS_ETM_BR_IND_JUMP] = "indirect jump",
+		[CS_ETM_BR_RETURN] = "return",
+		[CS_ETM_BR_ERET] = "exception return",
+	};
+
+	intel_pt_log("CPU %d: range %#" PRIx64 "-%#" PRIx64 ", %u instructions, %s%s\n", cpu,
+		     range->start, cs_etm_range__end(range), nr_insns, branches[range->info.branch],
+		     range->info.taken ? ", taken" : "");
+}
+
+void cs_etm_log__record(int cpu, const struct cs_etm_record *record)
+{
+	static const char * const gaps[] = {
+		[CS_ETM_GAP_OFF] = "tracing is off",
+		[CS_ETM_GAP_CODE] = "the code cannot be followed",
+		[CS_ETM_GAP_TRACE] = "trace is missing",
+	};
+
+	intel_pt_log("CPU %d: ", cpu);
+	switch (record->type) {
+	case CS_ETM_REC_TIME:
+		intel_pt_log("time %" PRIu64 "\n", record->time);
+		break;
+	case CS_ETM_REC_CYCLES:
+		intel_pt_log("cycles %" PRIu64 "\n", record->cycles);
+		break;
+	case CS_ETM_REC_SCOPE:
+		intel_pt_log("thread %d/%d%s\n", record->scope.pid, record->scope.tid,
+			     record->scope.guest ? ", guest" : "");
+		break;
+	case CS_ETM_REC_EXCEPTION:
+		intel_pt_log("exception %u, returns to %#" PRIx64 "\n", record->exception.number,
+			     record->exception.resume);
+		break;
+	case CS_ETM_REC_ERET:
+		intel_pt_log("exception return\n");
+		break;
+	case CS_ETM_REC_GAP:
+		intel_pt_log("gap: %s\n", gaps[record->code]);
+		break;
+	default:
+		intel_pt_log("ERROR: code %u at %#" PRIx64 " %s\n", record->code, record->loss.ip,
+			     record->loss.text ?: "");
+		intel_pt_log_dump_buf();
+	}
+}
+
+void cs_etm_log__event(union perf_event *event, struct machine *machine)
+{
+	FILE *file = intel_pt_log_fp();
+
+	if (file)
+		perf_event__fprintf(event, machine, file);
+}

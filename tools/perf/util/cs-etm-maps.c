@@ -1,0 +1,320 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Follow forks, execs, mappings and patched text, ahead of perf's own threads and maps. */
+#include <errno.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include "build-id.h"
+#include "cs-etm-files.h"
+#include "cs-etm-maps.h"
+#include "dso.h"
+#include "event.h"
+#include "intlist.h"
+#include "machine.h"
+#include "map.h"
+#include "maps.h"
+#include "sample.h"
+#include "session.h"
+#include "thread.h"
+#include "util.h"
+
+int cs_etm_maps__init(struct cs_etm_maps *maps, struct perf_session *session)
+{
+	maps->session = session;
+	maps->processes = intlist__new(NULL);
+	maps->threads = intlist__new(NULL);
+	maps->files = intlist__new(NULL);
+	INIT_LIST_HEAD(&maps->images);
+	if (!maps->processes || !maps->threads || !maps->files)
+		return -ENOMEM;
+	return cs_etm_code__init(&maps->code);
+}
+
+void cs_etm_maps__exit(struct cs_etm_maps *maps)
+{
+	cs_etm_code__exit(&maps->code);
+	cs_etm_images__delete(&maps->images);
+	intlist__delete(maps->processes);
+	intlist__delete(maps->threads);
+	intlist__delete(maps->files);
+	zfree(&maps->barriers);
+}
+
+static int add_barrier(struct cs_etm_maps *maps, u32 nr)
+{
+	if (realloc_array_as_needed(maps->barriers, maps->barriers_size, maps->nr_barriers, NULL))
+		return -ENOMEM;
+	maps->barriers[maps->nr_barriers++] = nr;
+	return 0;
+}
+
+static int new_process(struct cs_etm_maps *maps, pid_t pid, u32 parent, u32 nr)
+{
+	struct int_node *node = intlist__findnew(maps->processes, pid);
+	int space = node ? cs_etm_spaces__add(&maps->code.spaces, parent, nr) : -ENOMEM;
+
+	if (space >= 0)
+		node->priv = (void *)(long)space;
+	return space;
+}
+
+static int space_of(struct cs_etm_maps *maps, pid_t pid)
+{
+	struct int_node *node = intlist__find(maps->processes, pid);
+
+	return node ? (long)node->priv : CS_ETM_SPACE_NONE;
+}
+
+/* Returns the thread's space. */
+static int add_thread(struct cs_etm_maps *maps, pid_t pid, pid_t tid, u32 nr, bool forked)
+{
+	struct int_node *node = intlist__findnew(maps->threads, tid);
+	int space = space_of(maps, pid) ?: new_process(maps, pid, CS_ETM_SPACE_NONE, 0);
+	struct cs_etm_owner owner = { .tid = tid, .pid = pid, .space = space, .event = nr };
+
+	if (!node || space < 0)
+		return -ENOMEM;
+	if (!forked && (long)node->priv == space)
+		return space;
+	if (node->priv && add_barrier(maps, nr))
+		return -ENOMEM;
+
+	node->priv = (void *)(long)space;
+	return cs_etm_spaces__own(&maps->code.spaces, &owner) ?: space;
+}
+
+/* An event was written in the name of this thread, which it does not change. */
+static int see_thread(struct cs_etm_maps *maps, pid_t pid, pid_t tid, u32 nr)
+{
+	if (pid <= 0 || tid <= 0 || intlist__has_entry(maps->threads, tid))
+		return 0;
+	return add_thread(maps, pid, tid, nr, false);
+}
+
+static int add_fork(struct cs_etm_maps *maps, const struct perf_record_fork *fork, u32 nr)
+{
+	/* perf record makes up such forks for processes whose maps it goes on to list. */
+	bool inherits = !(fork->header.misc & PERF_RECORD_MISC_FORK_EXEC);
+
+	if (fork->pid != fork->ppid && fork->pid == fork->tid &&
+	    new_process(maps, fork->pid, inherits ? space_of(maps, fork->ppid) : 0, nr) < 0)
+		return -ENOMEM;
+	return add_thread(maps, fork->pid, fork->tid, nr, true);
+}
+
+static int add_comm(struct cs_etm_maps *maps, const struct perf_record_comm *comm, u32 nr)
+{
+	int space = add_thread(maps, comm->pid, comm->tid, nr, false);
+
+	if (space < 0 || !(comm->header.misc & PERF_RECORD_MISC_COMM_EXEC))
+		return space;
+	return cs_etm_spaces__exec(&maps->code.spaces, space, nr);
+}
+
+static int add_mapping(struct cs_etm_maps *maps, u32 space, u32 nr, u64 start, u64 size, u64 offset,
+		       struct cs_etm_image *image)
+{
+	struct cs_etm_mapping mapping = {
+		.start = start,
+		/* The last address is kept for the mark of an exec. */
+		.last = start + min(size, ~start) - 1,
+		.offset = offset,
+		.image = image,
+		.space = space,
+		.event = nr,
+	};
+
+	if (!image)
+		return -ENOMEM;
+	return size && ~start ? cs_etm_spaces__map(&maps->code.spaces, &mapping) : 0;
+}
+
+static struct cs_etm_image *image_of(struct cs_etm_maps *maps, struct map *map, const char *name,
+				     bool anonymous)
+{
+	struct dso *dso = map__dso(map);
+	struct int_node *node = intlist__findnew(maps->files, (unsigned long)dso);
+
+	if (node && !node->priv)
+		node->priv = anonymous ? cs_etm_image__new_bytes(&maps->images, name, NULL, 0) :
+			     cs_etm_image__new_user(&maps->images, &maps->session->machines.host, map);
+	return node ? node->priv : NULL;
+}
+
+/* Have perf find the dso, just as it will for the event itself. */
+static struct map *new_map(struct machine *machine, struct thread *thread, union perf_event *event)
+{
+	struct perf_record_mmap2 *mmap2 = &event->mmap2;
+	struct dso_id id = dso_id_empty;
+
+	if (event->header.type == PERF_RECORD_MMAP)
+		return map__new(machine, event->mmap.start, event->mmap.len, event->mmap.pgoff, &id,
+				PROT_EXEC, 0, event->mmap.filename, thread);
+
+	if (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
+		build_id__init(&id.build_id, mmap2->build_id,
+			       min_t(size_t, mmap2->build_id_size, sizeof(mmap2->build_id)));
+	else
+		id = (struct dso_id) {
+			.maj = mmap2->maj,
+			.min = mmap2->min,
+			.ino = mmap2->ino,
+			.ino_generation = mmap2->ino_generation,
+			.mmap2_valid = true,
+			.mmap2_ino_generation_valid = true,
+		};
+	return map__new(machine, mmap2->start, mmap2->len, mmap2->pgoff, &id, mmap2->prot,
+			mmap2->flags, mmap2->filename, thread);
+}
+
+static int add_mmap(struct cs_etm_maps *maps, union perf_event *event, u32 nr)
+{
+	bool second = event->header.type == PERF_RECORD_MMAP2;
+	const char *name = second ? event->mmap2.filename : event->mmap.filename;
+	const char *end = (const char *)event + event->header.size;
+	struct machine *machine = &maps->session->machines.host;
+	const struct perf_record_mmap *mmap = &event->mmap;
+	struct thread *thread;
+	struct map *map;
+	bool anonymous;
+	int ret;
+
+	if (name >= end || !memchr(name, 0, end - name) ||
+	    (event->header.misc & PERF_RECORD_MISC_MMAP_DATA))
+		return 0;
+
+	ret = add_thread(maps, mmap->pid, mmap->tid, nr, false);
+	if (ret < 0)
+		return ret;
+
+	thread = machine__findnew_thread(machine, mmap->pid, mmap->tid);
+	map = thread ? new_map(machine, thread, event) : NULL;
+	anonymous = is_anon_memory(name) || is_no_dso_memory(name) ||
+		    (second && (event->mmap2.flags & MAP_HUGETLB));
+	if (map && !anonymous)
+		ret = add_mapping(maps, ret, nr, mmap->start, mmap->len, map__pgoff(map),
+				  image_of(maps, map, name, false));
+	else
+		ret = add_mapping(maps, ret, nr, mmap->start, mmap->len, mmap->start,
+				  map ? image_of(maps, map, name, true) :
+					cs_etm_image__new_bytes(&maps->images, name, NULL, 0));
+	map__put(map);
+	thread__put(thread);
+	return ret;
+}
+
+static int add_text(struct cs_etm_maps *maps, u32 nr, u64 addr, const u8 *bytes, u16 size)
+{
+	return add_mapping(maps, CS_ETM_SPACE_KERNEL, nr, addr, size, 0,
+			   cs_etm_image__new_bytes(&maps->images, "[patched text]", bytes, size));
+}
+
+static int add_text_poke(struct cs_etm_maps *maps, const struct perf_record_text_poke_event *poke,
+			 u32 nr)
+{
+	if (poke->header.size < offsetof(typeof(*poke), bytes) + poke->old_len + poke->new_len)
+		return 0;
+
+	/* A copy of kcore may have either, so the first old bytes stand from the start. */
+	return add_text(maps, 0, poke->addr, poke->bytes, poke->old_len) ?:
+	       add_text(maps, nr, poke->addr, poke->bytes + poke->old_len, poke->new_len);
+}
+
+static int add_event(struct cs_etm_maps *maps, union perf_event *event,
+		     const struct perf_sample *sample, u32 nr)
+{
+	if (sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
+	    sample->cpumode == PERF_RECORD_MISC_GUEST_USER)
+		return 0;
+
+	switch (event->header.type) {
+	case PERF_RECORD_FORK:
+		return add_fork(maps, &event->fork, nr);
+	case PERF_RECORD_COMM:
+		return add_comm(maps, &event->comm, nr);
+	case PERF_RECORD_MMAP:
+	case PERF_RECORD_MMAP2:
+		return sample->cpumode == PERF_RECORD_MISC_KERNEL ? 0 : add_mmap(maps, event, nr);
+	case PERF_RECORD_TEXT_POKE:
+		return add_text_poke(maps, &event->text_poke, nr);
+	case PERF_RECORD_ITRACE_START:
+		return see_thread(maps, event->itrace_start.pid, event->itrace_start.tid, nr);
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		if (see_thread(maps, event->context_switch.next_prev_pid,
+			       event->context_switch.next_prev_tid, nr) < 0)
+			return -ENOMEM;
+		break;
+	default:
+		break;
+	}
+	return see_thread(maps, sample->pid, sample->tid, nr);
+}
+
+int cs_etm_maps__add_event(struct cs_etm_maps *maps, union perf_event *event,
+			   const struct perf_sample *sample, u32 nr)
+{
+	int ret = add_event(maps, event, sample, nr);
+
+	return min(ret, 0);
+}
+
+struct kernel {
+	struct cs_etm_maps *maps;
+	struct machine *machine;
+	u32 space;
+	bool low;		/* it is a 32-bit one, and starts below the usual line */
+};
+
+static int add_kernel_map(struct map *map, void *data)
+{
+	struct kernel *kernel = data;
+	struct cs_etm_maps *maps = kernel->maps;
+	u64 start = map__start(map);
+
+	if (kernel->low && start)
+		maps->code.kernel_start = min(maps->code.kernel_start, start);
+	return add_mapping(maps, kernel->space, 0, start, map__end(map) - start, 0,
+			   cs_etm_image__new_kernel(&maps->images, kernel->machine, map));
+}
+
+static int add_kernel(struct cs_etm_maps *maps, struct machine *machine, u32 space)
+{
+	struct kernel kernel = { .maps = maps, .machine = machine, .space = space };
+	struct map *map = machine ? machine__kernel_map(machine) : NULL;
+
+	if (!machine)
+		return 0;
+	if (map) {
+		/* With vmlinux or kcore, this changes what maps there are. */
+		map__load(map);
+		map = machine__kernel_map(machine);
+		kernel.low = machine__is_host(machine) && map__start(map) && !(map__start(map) >> 32);
+	}
+	return maps__for_each_map(machine__kernel_maps(machine), add_kernel_map, &kernel);
+}
+
+static int compare_events(const void *a, const void *b)
+{
+	return *(const u32 *)a - *(const u32 *)b;
+}
+
+int cs_etm_maps__seal(struct cs_etm_maps *maps)
+{
+	struct machines *machines = &maps->session->machines;
+	struct cs_etm_spaces *all = &maps->code.spaces;
+	int err = add_kernel(maps, &machines->host, CS_ETM_SPACE_KERNEL) ?:
+		  add_kernel(maps, machines__find(machines, DEFAULT_GUEST_KERNEL_ID),
+			     CS_ETM_SPACE_GUEST) ?:
+		  cs_etm_spaces__seal(all);
+
+	for (u32 i = 0; !err && i < all->nr_mappings; i++) {
+		if (all->mappings[i].space >= CS_ETM_FIXED_SPACES && cs_etm_spaces__replaces(all, i))
+			err = add_barrier(maps, all->mappings[i].event);
+	}
+	if (maps->nr_barriers)
+		qsort(maps->barriers, maps->nr_barriers, sizeof(*maps->barriers), compare_events);
+	return err;
+}

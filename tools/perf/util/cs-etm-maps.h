@@ -1,0 +1,40 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Build the decoders' address spaces from side-band events, and read code for them. */
+#ifndef __PERF_CS_ETM_MAPS_H
+#define __PERF_CS_ETM_MAPS_H
+
+#include <linux/list.h>
+
+#include "cs-etm-decoder/cs-etm-code.h"
+
+struct intlist;
+struct perf_sample;
+struct perf_session;
+union perf_event;
+
+struct cs_etm_maps {
+	struct perf_session *session;
+	struct intlist *processes;	/* the space of each PID */
+	struct intlist *threads;	/* the PID of each TID */
+	struct intlist *files;		/* the image of each dso */
+	struct list_head images;
+	/*
+	 * Once sealed, in order: the events after which perf would get earlier
+	 * samples wrong, since an address or a thread ID is used again.
+	 */
+	u32 *barriers;
+	size_t nr_barriers, barriers_size;
+	struct cs_etm_code code;
+};
+
+int cs_etm_maps__init(struct cs_etm_maps *maps, struct perf_session *session);
+void cs_etm_maps__exit(struct cs_etm_maps *maps);
+
+/* Take note of side-band event number @nr. */
+int cs_etm_maps__add_event(struct cs_etm_maps *maps, union perf_event *event,
+			   const struct perf_sample *sample, u32 nr);
+
+/* All events have come, and perf has processed those that map the kernel. */
+int cs_etm_maps__seal(struct cs_etm_maps *maps);
+
+#endif /* __PERF_CS_ETM_MAPS_H */

@@ -1,0 +1,41 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the user asked for, as far as the recording allows it. */
+#ifndef __PERF_CS_ETM_OPTIONS_H
+#define __PERF_CS_ETM_OPTIONS_H
+
+#include "auxtrace.h"
+#include "cs-etm-decoder/cs-etm-context.h"
+#include "tsc.h"
+
+struct cs_etm_tap;
+
+struct cs_etm_options {
+	/* Whatever cannot apply is turned off. */
+	struct itrace_synth_opts itrace;
+	struct cs_etm_setup setup;
+	unsigned int nr_threads;
+
+	bool timestamps;	/* they order the trace */
+	bool clock;		/* and are the kernel's time */
+	bool timed_events;	/* side-band events have times too */
+	struct perf_tsc_conversion tc;
+	u64 period;
+	bool period_in_time;	/* else it is in instructions */
+	u64 window_start, window_end;	/* trace outside may be skipped */
+
+	bool call_stacks;
+	unsigned int branch_stack_size;
+	struct cs_etm_tap *tap;
+};
+
+/* @evsel is the CoreSight event, or NULL. */
+int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *session,
+			 const struct cs_etm_metadata *md, struct evsel *evsel);
+
+/* Are the trace and the side-band events on one clock? */
+static inline bool cs_etm_options__synced(const struct cs_etm_options *opts)
+{
+	return opts->clock && opts->timed_events;
+}
+
+#endif /* __PERF_CS_ETM_OPTIONS_H */

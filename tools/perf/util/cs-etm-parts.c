@@ -1,0 +1,295 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Find which units wrote into each slice, and what is wrong with it. */
+#include <errno.h>
+#include <linux/bitops.h>
+#include <linux/kernel.h>
+#include <linux/perf_event.h>
+#include <linux/string.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+
+#include "cs-etm-decoder/cs-etm-traceid.h"
+#include "cs-etm-index.h"
+#include "cs-etm-parts.h"
+#include "debug.h"
+#include "util.h"
+
+#define ID_FLUSH	0x7b
+#define ID_TRIGGER	0x7d
+#define LOSSY		(PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION)
+
+struct builder {
+	struct cs_etm_parts *parts;
+	const struct cs_etm_index *index;
+	struct cs_etm_trace_ids *ids;
+	const struct cs_etm_slice *slice;
+	struct cs_etm_frame_block *scratch;
+	size_t scratch_size;
+	bool timestamps, shared;
+};
+
+static struct cs_etm_part *new_part(struct builder *b, const struct cs_etm_unit *unit)
+{
+	const struct cs_etm_slice *slice = b->slice;
+	struct cs_etm_parts *parts = b->parts;
+	int cpu = unit ? unit->cpu : slice->cpu;
+
+	if (realloc_array_as_needed(parts->parts, parts->size, parts->nr, NULL))
+		return NULL;
+
+	parts->parts[parts->nr] = (struct cs_etm_part) {
+		.stream = {
+			.unit = unit,
+			.tid = slice->tid,
+			.first_event = cs_etm_index__first_event(b->index, slice, cpu),
+			.last_event = slice->last_event,
+		},
+		.slice = slice,
+		.cpu = cpu,
+		.order = parts->nr,
+		.lossy = slice->flags & LOSSY,
+	};
+	return &parts->parts[parts->nr++];
+}
+
+static int add_loss(struct builder *b, enum auxtrace_loss_cause cause, u64 bytes, const char *text)
+{
+	struct cs_etm_part *part = new_part(b, NULL);
+
+	if (!part)
+		return -ENOMEM;
+	part->cause = cause;
+	part->loss = (struct cs_etm_loss) { .bytes = bytes, .text = text };
+	return 0;
+}
+
+static int add_stream(struct builder *b, const struct cs_etm_unit *unit,
+		      const struct cs_etm_bytes *bytes, bool headless)
+{
+	struct cs_etm_part *part = new_part(b, unit);
+
+	if (!part)
+		return -ENOMEM;
+	part->stream.bytes = *bytes;
+	part->stream.headless = headless;
+	return 0;
+}
+
+static int add_raw(struct builder *b)
+{
+	const struct cs_etm_metadata *md = b->ids->md;
+	const struct cs_etm_slice *slice = b->slice;
+	const struct cs_etm_unit *unit = slice->cpu == -1 ? md->units :
+					 cs_etm_metadata__unit(md, slice->cpu);
+	struct cs_etm_bytes bytes = { .data = slice->data, .to = slice->size };
+
+	if (!unit)
+		return add_loss(b, AUXTRACE_LOSS_DATA, slice->size,
+				"Trace of a CPU that the metadata lacks");
+	return add_stream(b, unit, &bytes, slice->headless);
+}
+
+static bool starts_with_sync(struct cs_etm_bytes bytes, size_t pos)
+{
+	static const u8 async[CS_ETM_ASYNC_SIZE] = { [CS_ETM_ASYNC_SIZE - 1] = 0x80 };
+	u8 buf[4 * CS_ETM_FRAME_SIZE];
+	size_t size = 0;
+
+	bytes.to = min(bytes.to, pos + sizeof(buf));
+	while (pos < bytes.to)
+		size += cs_etm_bytes__read(&bytes, &pos, buf + size);
+	return size >= sizeof(async) && !memcmp(buf, async, sizeof(async));
+}
+
+/*
+ * A thread that moves has its trace written by one unit after the other, and
+ * without timestamps only the order of the frames tells which came first.
+ * @parts has each unit's bytes as a whole; cut those where it starts again.
+ */
+static int split_visits(struct builder *b, size_t first, size_t size)
+{
+	size_t last = b->parts->nr, current[CS_ETM_NR_TRACE_IDS] = {};
+	const u8 *data = b->parts->parts[first].stream.bytes.data;
+	bool seen[CS_ETM_NR_TRACE_IDS] = {};
+	u8 id = 0;
+
+	for (size_t i = first; i < last; i++)
+		current[b->parts->parts[i].stream.bytes.trace_id] = i + 1;
+
+	for (size_t pos = 0; (pos = cs_etm_frames__next_id(data, size, pos, &id)) < size;
+	     pos += CS_ETM_FRAME_SIZE) {
+		struct cs_etm_part *part = current[id] ? &b->parts->parts[current[id] - 1] : NULL;
+		struct cs_etm_stream next;
+
+		if (part && !seen[id]) {
+			part->visit = pos;
+		} else if (part && starts_with_sync(part->stream.bytes, pos)) {
+			next = part->stream;
+			next.bytes.from = pos;
+			part->stream.bytes.to = pos;
+			if (add_stream(b, next.unit, &next.bytes, false))
+				return -ENOMEM;
+			current[id] = b->parts->nr;
+			b->parts->parts[b->parts->nr - 1].visit = pos;
+		}
+		seen[id] = true;
+	}
+	return 0;
+}
+
+static int compare_visits(const void *left, const void *right)
+{
+	const struct cs_etm_part *a = left, *b = right;
+
+	return a->visit != b->visit ? (a->visit > b->visit ? 1 : -1) :
+						(int)(a->order - b->order);
+}
+
+static int order_visits(struct builder *b, size_t first, size_t size)
+{
+	struct cs_etm_parts *parts = b->parts;
+
+	if (split_visits(b, first, size))
+		return -ENOMEM;
+
+	qsort(parts->parts + first, parts->nr - first, sizeof(*parts->parts), compare_visits);
+	for (size_t i = first; i < parts->nr; i++)
+		parts->parts[i].order = i;
+	return 0;
+}
+
+/* Frames with no barrier among them, which @b->scratch describes */
+static int add_frames(struct builder *b, const u8 *data, size_t size, bool headless)
+{
+	size_t nr_blocks = DIV_ROUND_UP(size, CS_ETM_FRAME_BLOCK), first = b->parts->nr;
+	struct cs_etm_frame_block all = {}, *blocks;
+	struct cs_etm_parts *parts = b->parts;
+	bool stranger = false;
+	int err = 0;
+
+	if (realloc_array_as_needed(parts->tables, parts->tables_size, parts->nr_tables, NULL))
+		return -ENOMEM;
+	blocks = memdup(b->scratch, nr_blocks * sizeof(*blocks));
+	if (!blocks)
+		return -ENOMEM;
+	parts->tables[parts->nr_tables++] = blocks;
+
+	for (size_t i = 0; i < nr_blocks; i++) {
+		all.ids[0] |= blocks[i].ids[0];
+		all.ids[1] |= blocks[i].ids[1];
+	}
+
+	for (u8 id = 1; !err && id < CS_ETM_NR_TRACE_IDS; id++) {
+		struct cs_etm_bytes bytes = { data, 0, size, blocks, id };
+		const struct cs_etm_unit *unit;
+
+		if (!cs_etm_frame_block__has(&all, id) || id == ID_FLUSH || id == ID_TRIGGER)
+			continue;
+		err = cs_etm__unit_of_trace_id(b->ids, b->slice->cpu, id, &unit);
+		if (err == -EINVAL)
+			pr_err("CoreSight: %s\n", b->ids->error);
+		stranger |= err == -ENOENT;
+		err = err == -ENOENT ? 0 : err ?: add_stream(b, unit, &bytes, headless);
+	}
+
+	if (!err && b->parts->nr > first + 1) {
+		b->shared = true;
+		if (b->index->per_thread && !b->timestamps)
+			err = order_visits(b, first, size);
+	}
+	if (!err && stranger)
+		err = add_loss(b, AUXTRACE_LOSS_BAD_FRAME, 0, "Frames with a trace ID that no CPU has");
+	if (!err && !headless && !(data[0] & 1) && memchr_inv(data, 0, CS_ETM_FRAME_SIZE))
+		err = add_loss(b, AUXTRACE_LOSS_BAD_FRAME, 0, "Frames before the first trace ID");
+	return err;
+}
+
+static int add_framed(struct builder *b)
+{
+	const struct cs_etm_slice *slice = b->slice;
+	size_t pos = 0, odd = slice->size % CS_ETM_FRAME_SIZE, end = slice->size - odd;
+	int err = cs_etm__check_trace_id(b->ids, slice->cpu);
+	bool headless = slice->headless;
+
+	if (err)
+		pr_err("CoreSight: %s\n", b->ids->error);
+	else
+		err = realloc_array_as_needed(b->scratch, b->scratch_size, end / CS_ETM_FRAME_BLOCK, NULL);
+
+	while (!err && pos < end) {
+		size_t size = cs_etm_frames__scan(slice->data + pos, end - pos, b->scratch);
+		size_t first = b->parts->nr;
+
+		if (size)
+			err = add_frames(b, slice->data + pos, size, headless);
+		pos += size;
+		if (err || pos == end)
+			break;
+
+		/* A barrier at the start says what the flags say, or that a snapshot begins. */
+		while (first < b->parts->nr)
+			b->parts->parts[first++].lossy = true;
+		if (size || (!pos && !(slice->flags & (LOSSY | PERF_AUX_FLAG_OVERWRITE))))
+			err = add_loss(b, AUXTRACE_LOSS_DATA, 0, "The sink overflowed");
+		pos += CS_ETM_FRAME_SIZE;
+		headless = true;
+	}
+
+	if (!err && memchr_inv(slice->data + end, 0, odd))
+		err = add_loss(b, AUXTRACE_LOSS_BAD_FRAME, odd, "Frame cut short");
+	return err;
+}
+
+static int add_slice(struct builder *b)
+{
+	const struct cs_etm_slice *slice = b->slice;
+	int err = 0;
+
+	if (slice->missing)
+		return add_loss(b, AUXTRACE_LOSS_DATA, slice->missing,
+				"Trace is missing from the file");
+	if (slice->size)
+		err = slice->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW ? add_raw(b) : add_framed(b);
+	if (!err && (slice->flags & LOSSY))
+		err = add_loss(b, AUXTRACE_LOSS_DATA, 0, NULL);
+	return err;
+}
+
+static int compare_parts(const void *left, const void *right)
+{
+	const struct cs_etm_part *a = left, *b = right;
+
+	if (a->source != b->source)
+		return a->source > b->source ? 1 : -1;
+	return a->order > b->order ? 1 : -1;
+}
+
+int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *index,
+			struct cs_etm_trace_ids *ids, bool timestamps)
+{
+	struct builder b = { .parts = parts, .index = index, .ids = ids, .timestamps = timestamps };
+	bool by_thread;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < index->nr_slices; i++) {
+		b.slice = &index->slices[i];
+		err = add_slice(&b);
+	}
+	free(b.scratch);
+
+	/* Threads that shared a sink wrote into each other's rings. */
+	by_thread = index->per_thread && !(b.shared && timestamps);
+	for (size_t i = 0; i < parts->nr; i++)
+		parts->parts[i].source = by_thread ? parts->parts[i].slice->ring : parts->parts[i].cpu;
+	if (parts->nr)
+		qsort(parts->parts, parts->nr, sizeof(*parts->parts), compare_parts);
+	return err;
+}
+
+void cs_etm_parts__exit(struct cs_etm_parts *parts)
+{
+	while (parts->nr_tables)
+		free(parts->tables[--parts->nr_tables]);
+	zfree(&parts->tables);
+	zfree(&parts->parts);
+}

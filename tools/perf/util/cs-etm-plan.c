@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Cut streams into pieces, find the time of each, and leave out what nobody asks for. */
+#include <errno.h>
+#include <linux/bitops.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+
+#include "auxtrace-sideband.h"
+#include "cs-etm-maps.h"
+#include "cs-etm-options.h"
+#include "cs-etm-plan.h"
+#include "perf.h"
+
+/* Less than this is decoded sooner than it is handed to a worker. */
+#define MIN_SHARED_SIZE		2048
+/* So that there is always a later time to wait for */
+#define LATEST			(~0ULL - 1)
+#define COMPARE(a, b)		(((a) > (b)) - ((a) < (b)))
+
+static const struct cs_etm_part *part_of(const struct cs_etm_piece *piece)
+{
+	return container_of(piece->stream, struct cs_etm_part, stream);
+}
+
+/*
+ * Without a common clock, trace is placed among the side-band events by its AUX
+ * record. Timestamps can then order only the trace between two barriers.
+ */
+static u32 epoch_of(const struct cs_etm_part *part, const struct cs_etm_options *opts,
+		    const struct cs_etm_maps *maps, u32 nr_events)
+{
+	size_t low = 0, high = maps->nr_barriers;
+
+	if (cs_etm_options__synced(opts))
+		return 0;
+	if (!opts->timestamps)
+		return part->stream.last_event;
+
+	while (low < high) {
+		size_t middle = low + (high - low) / 2;
+
+		if (maps->barriers[middle] <= part->stream.last_event)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < maps->nr_barriers ? maps->barriers[low] - 1 : nr_events;
+}
+
+static size_t count_pieces(const struct cs_etm_bytes *bytes)
+{
+	if (bytes->from >= bytes->to)
+		return 0;
+	return DIV_ROUND_UP(bytes->to, CS_ETM_PIECE_SIZE) - bytes->from / CS_ETM_PIECE_SIZE;
+}
+
+static void cut(struct cs_etm_part *part, struct cs_etm_piece *pieces)
+{
+	const struct cs_etm_bytes *bytes = &part->stream.bytes;
+
+	part->pieces = pieces;
+	for (size_t pos = bytes->from; pos < bytes->to; pos = pieces[part->nr_pieces++].end) {
+		pieces[part->nr_pieces] = (struct cs_etm_piece) {
+			.stream = &part->stream,
+			.pos = pos,
+			.end = min(bytes->to, pos - pos % CS_ETM_PIECE_SIZE + CS_ETM_PIECE_SIZE),
+		};
+	}
+}
+
+/* Only the first time of a stream is needed, unless it is shared or skipped into. */
+static void find_times(struct cs_etm_part *part, const struct cs_etm_options *opts)
+{
+	bool all = opts->nr_threads > 1 || opts->window_start || ~opts->window_end;
+
+	for (size_t i = 0; i < part->nr_pieces && (all || !part->first_time); i++) {
+		part->pieces[i].time = cs_etm_piece__time(&part->pieces[i], &opts->setup);
+		part->first_time = part->first_time ?: part->pieces[i].time;
+	}
+}
+
+/* One wrong timestamp must not hold back the later streams of its source. */
+static void find_last_times(struct cs_etm_part *first, struct cs_etm_part *end)
+{
+	struct cs_etm_part *last = NULL;
+	u64 earlier = 0;
+
+	for (struct cs_etm_part *part = first; part < end; part++) {
+		if (!part->first_time)
+			continue;
+		if (last && part->first_time > earlier && part->first_time != last->first_time) {
+			last->last_time = part->first_time;
+			last->first_time = min(last->first_time, last->last_time);
+		}
+		earlier = last ? last->first_time : 0;
+		last = part;
+	}
+}
+
+static bool excluded(const struct cs_etm_part *part, const struct cs_etm_options *opts,
+		     const struct auxtrace_sideband *sideband)
+{
+	const unsigned long *cpus = opts->itrace.cpu_bitmap;
+	u32 last_event = part->stream.last_event;
+
+	if (cpus && part->cpu >= 0 && (part->cpu >= MAX_NR_CPUS || !test_bit(part->cpu, cpus)))
+		return true;
+	/* A loss has no time but that of its AUX record. */
+	if (!part->nr_pieces && cs_etm_options__synced(opts))
+		return sideband->times[last_event] < opts->window_start;
+	return part->last_time < opts->window_start;
+}
+
+static void skip(struct cs_etm_part *part, const struct cs_etm_options *opts,
+		 const struct auxtrace_sideband *sideband)
+{
+	size_t start = 0, before = 0;
+
+	if (excluded(part, opts, sideband)) {
+		part->skipped = true;
+		part->nr_pieces = 0;
+		return;
+	}
+
+	/* Start one piece early, for the clock and the branch stack to settle. */
+	for (size_t i = 0; i < part->nr_pieces && part->pieces[i].time < opts->window_start; i++) {
+		if (part->pieces[i].time) {
+			start = before;
+			before = i;
+		}
+	}
+	if (start) {
+		part->skipped = true;
+		part->pieces += start;
+		part->nr_pieces -= start;
+		part->first_time = part->pieces->time;
+	}
+}
+
+static void share(struct cs_etm_plan *plan, struct cs_etm_part *part,
+		  const struct cs_etm_options *opts, u64 *time)
+{
+	for (size_t i = 0; i < part->nr_pieces; i++) {
+		struct cs_etm_piece *piece = &part->pieces[i];
+
+		if (piece->time > *time)
+			*time = min(piece->time, part->last_time);
+		piece->time = *time;
+		plan->bytes += piece->end - piece->pos;
+		if (opts->nr_threads > 1 && piece->end - piece->pos >= MIN_SHARED_SIZE &&
+		    *time <= opts->window_end &&
+		    cs_etm_decoders__can_share(&opts->setup, part->stream.unit))
+			plan->shared[plan->nr_shared++] = piece;
+	}
+}
+
+static int compare_pieces(const void *left, const void *right)
+{
+	const struct cs_etm_piece *a = *(struct cs_etm_piece * const *)left;
+	const struct cs_etm_piece *b = *(struct cs_etm_piece * const *)right;
+
+	return COMPARE(part_of(a)->epoch, part_of(b)->epoch) ?: COMPARE(a->time, b->time) ?:
+	       COMPARE(part_of(a)->order, part_of(b)->order) ?: COMPARE(a->pos, b->pos);
+}
+
+int cs_etm_plan__build(struct cs_etm_plan *plan, struct cs_etm_parts *parts,
+		       const struct cs_etm_options *opts, const struct cs_etm_maps *maps,
+		       const struct auxtrace_sideband *sideband)
+{
+	size_t nr = 0;
+
+	for (size_t i = 0; i < parts->nr; i++)
+		nr += count_pieces(&parts->parts[i].stream.bytes);
+	plan->pieces = calloc(nr + 1, sizeof(*plan->pieces));
+	plan->shared = calloc(nr + 1, sizeof(*plan->shared));
+	if (!plan->pieces || !plan->shared)
+		return -ENOMEM;
+
+	nr = 0;
+	for (size_t first = 0, end; first < parts->nr; first = end) {
+		struct cs_etm_part *all = parts->parts;
+		u64 time = 0;
+
+		for (end = first; end < parts->nr && all[end].source == all[first].source; end++) {
+			all[end].epoch = epoch_of(&all[end], opts, maps, sideband->nr);
+			all[end].last_time = LATEST;
+			cut(&all[end], plan->pieces + nr);
+			nr += all[end].nr_pieces;
+			if (opts->timestamps)
+				find_times(&all[end], opts);
+		}
+		find_last_times(all + first, all + end);
+		for (size_t i = first; i < end; i++) {
+			skip(&all[i], opts, sideband);
+			share(plan, &all[i], opts, &time);
+		}
+	}
+
+	qsort(plan->shared, plan->nr_shared, sizeof(*plan->shared), compare_pieces);
+	return 0;
+}
+
+void cs_etm_plan__exit(struct cs_etm_plan *plan)
+{
+	zfree(&plan->pieces);
+	zfree(&plan->shared);
+}

@@ -1,0 +1,666 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Decide which samples each range and record gives, and keep the stacks in step. */
+#include <errno.h>
+#include <linux/kernel.h>
+
+#include "branch.h"
+#include "cs-etm-decoder/cs-etm-insn-decoder.h"
+#include "cs-etm-log.h"
+#include "cs-etm-source.h"
+#include "event.h"
+
+#define NEVER		(~0ULL)
+
+#define FLAGS_CALL	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_CALL)
+#define FLAGS_RETURN	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_RETURN)
+#define FLAGS_ERET	(FLAGS_RETURN | PERF_IP_FLAG_INTERRUPT)
+#define FLAGS_BEGIN	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_TRACE_BEGIN)
+#define FLAGS_END	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_TRACE_END)
+
+static const struct {
+	u32 flags;
+	u8 type;
+} branches[] = {
+	[CS_ETM_BR_NONE] = { 0, PERF_BR_UNKNOWN },
+	[CS_ETM_BR_JUMP] = { PERF_IP_FLAG_BRANCH, PERF_BR_UNCOND },
+	[CS_ETM_BR_COND] = { PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_CONDITIONAL, PERF_BR_COND },
+	[CS_ETM_BR_CALL] = { FLAGS_CALL, PERF_BR_CALL },
+	[CS_ETM_BR_IND_CALL] = { FLAGS_CALL, PERF_BR_IND_CALL },
+	[CS_ETM_BR_IND_JUMP] = { PERF_IP_FLAG_BRANCH, PERF_BR_IND },
+	[CS_ETM_BR_RETURN] = { FLAGS_RETURN, PERF_BR_RET },
+	[CS_ETM_BR_ERET] = { FLAGS_ERET, PERF_BR_ERET },
+};
+
+static const u32 exceptions[] = {
+	[CS_ETM_EXC_UNKNOWN] = 0,
+	[CS_ETM_EXC_CALL] = FLAGS_CALL | PERF_IP_FLAG_INTERRUPT,
+	[CS_ETM_EXC_SYSCALL] = FLAGS_CALL | PERF_IP_FLAG_SYSCALLRET,
+	[CS_ETM_EXC_SYNC] = FLAGS_CALL | PERF_IP_FLAG_INTERRUPT,
+	[CS_ETM_EXC_ASYNC] = FLAGS_CALL | PERF_IP_FLAG_INTERRUPT | PERF_IP_FLAG_ASYNC,
+};
+
+static bool wants(const struct cs_etm_source *src, enum cs_etm_event event)
+{
+	return cs_etm_synth__wants(src->common->synth, event);
+}
+
+static bool amends(const struct cs_etm_options *opts)
+{
+	return opts->itrace.add_callchain || opts->itrace.add_last_branch;
+}
+
+/* When is the next sample of instructions or cycles? */
+static void set_due(struct cs_etm_source *src, u64 count)
+{
+	const struct cs_etm_options *opts = src->common->opts;
+
+	if (!wants(src, CS_ETM_EVENT_INSTRUCTIONS) && !wants(src, CS_ETM_EVENT_CYCLES))
+		src->due = NEVER;
+	else if (opts->period_in_time)
+		src->due = max(cs_etm_clock__count(&src->clock, src->due_time), count + 1);
+	else
+		src->due = src->sampled + min(opts->period, ~src->sampled);
+}
+
+void cs_etm_source__init(struct cs_etm_source *src, struct cs_etm_common *common,
+			 struct cs_etm_part *first, struct cs_etm_part *end)
+{
+	*src = (struct cs_etm_source) {
+		.common = common,
+		.part = first,
+		.end = end,
+		.clock.smooth = common->opts->period_in_time || amends(common->opts),
+		.look_ahead = true,
+		.careful = true,
+	};
+	set_due(src, 0);
+}
+
+void cs_etm_source__exit(struct cs_etm_source *src)
+{
+	cs_etm_feed__close(&src->feed);
+	src->common->nr_insns += src->feed.count;
+}
+
+static bool must_wait(struct cs_etm_source *src, u64 count)
+{
+	src->time = cs_etm_clock__time(&src->clock, count);
+	return src->time >= src->stop;
+}
+
+static u64 sample_time(const struct cs_etm_source *src)
+{
+	return src->common->opts->clock ? src->time : src->common->sideband->aux_time;
+}
+
+static bool follows_svc(struct cs_etm_source *src, const struct cs_etm_scope *scope,
+			enum cs_etm_insn_set set, u64 addr)
+{
+	u8 bytes[4];
+
+	return cs_etm_window__read(&src->common->synth->window, scope, addr - sizeof(bytes), bytes,
+				   sizeof(bytes)) == sizeof(bytes) &&
+	       cs_etm_insn__ends_in_svc(set, bytes);
+}
+
+static u32 last_flags(const struct cs_etm_source *src)
+{
+	if (!src->last.valid)
+		return FLAGS_BEGIN;
+	return src->last.exception ? src->last.exception_flags :
+				     branches[src->last.range.info.branch].flags;
+}
+
+/* @count is that of the instructions up to the sample's. */
+static int sample(struct cs_etm_source *src, enum cs_etm_event event, u64 count,
+		  struct cs_etm_sample *new)
+{
+	struct cs_etm_ipc now = src->ipc, *told = &src->told[event];
+
+	if (src->common->opts->itrace.approx_ipc)
+		now.count = count;
+	new->cyc_cnt = now.cycles - told->cycles;
+	new->insn_cnt = new->cyc_cnt ? now.count - told->count : 0;
+	if (new->cyc_cnt)
+		*told = now;
+	else if (event == CS_ETM_EVENT_CYCLES)
+		return 0;
+	if (event == CS_ETM_EVENT_CYCLES)
+		new->period = new->cyc_cnt;
+
+	new->stack = src->stack;
+	new->cpu = src->part->cpu;
+	new->time = sample_time(src);
+	return cs_etm_synth__sample(src->common->synth, event, new);
+}
+
+static int sample_period(struct cs_etm_source *src, u64 count, struct cs_etm_sample *new)
+{
+	u64 period = src->common->opts->period;
+	int err = 0;
+
+	new->period = count - src->sampled;
+	if (wants(src, CS_ETM_EVENT_INSTRUCTIONS))
+		err = sample(src, CS_ETM_EVENT_INSTRUCTIONS, count, new);
+	if (!err && wants(src, CS_ETM_EVENT_CYCLES))
+		err = sample(src, CS_ETM_EVENT_CYCLES, count, new);
+
+	src->sampled = count;
+	if (src->common->opts->period_in_time) {
+		u64 now = cs_etm_clock__time(&src->clock, count);
+
+		src->due_time = now + min(period - now % period, ~now);
+	}
+	set_due(src, count);
+	return err;
+}
+
+/* The samples that fall into @range, which takes the count from @count to @end */
+static int sample_range(struct cs_etm_source *src, const struct cs_etm_range *range, u64 count,
+			u64 end, u32 flags)
+{
+	struct cs_etm_sample new = {
+		.scope = &src->scope,
+		.insn_set = range->info.insn_set,
+		.flags = flags,
+		.ip = range->start,
+	};
+	int err = 0;
+
+	for (count++; !err && src->due <= end;) {
+		if (new.insn_set != CS_ETM_T32) {
+			new.ip += 4 * (src->due - count);
+			count = src->due;
+		}
+		for (; count < src->due; count++) {
+			u8 bytes[2] = {};
+
+			cs_etm_window__read(&src->common->synth->window, new.scope, new.ip, bytes, 2);
+			new.ip += cs_etm_insn__size(CS_ETM_T32, bytes);
+		}
+		err = sample_period(src, count, &new);
+	}
+	return err;
+}
+
+/* A sample at the last instruction of the last range */
+static struct cs_etm_sample at_last(struct cs_etm_source *src, u32 flags)
+{
+	return (struct cs_etm_sample) {
+		.scope = src->last.valid ? &src->last.scope : &src->scope,
+		.insn_set = src->last.range.info.insn_set,
+		.flags = flags,
+		.ip = src->last.valid ? cs_etm_range__last(&src->last.range) : 0,
+		.period = 1,
+	};
+}
+
+static int sample_branch(struct cs_etm_source *src, u64 count, u32 flags, u64 target)
+{
+	struct cs_etm_sample new = at_last(src, flags);
+
+	new.addr = target;
+	return sample(src, CS_ETM_EVENT_BRANCHES, count, &new);
+}
+
+static void add_branch(struct cs_etm_source *src, const struct cs_etm_range *from, u64 to, u8 type)
+{
+	struct branch_entry entry = { .from = cs_etm_range__last(from), .to = to };
+
+	entry.flags.type = type;
+	entry.flags.cycles = min_t(u64, src->branch_cycles, 0xffff);
+	src->branch_cycles = 0;
+	cs_etm_stack__add_branch(src->stack, &entry);
+}
+
+/* Of the branches between the ranges that were passed over, only the last few matter. */
+void cs_etm_source__fold(struct cs_etm_source *src)
+{
+	unsigned int room = src->common->opts->branch_stack_size;
+	u32 end = src->feed.range, i = end;
+	const struct cs_etm_range *ranges;
+
+	if (src->folded >= end || !room)
+		return;
+
+	ranges = src->feed.batch->ranges;
+	for (; i > src->folded && room; i--)
+		room -= ranges[i - 2].info.taken;
+	if (i > src->folded)
+		src->branch_cycles = 0;
+	for (; i < end; i++) {
+		if (ranges[i - 1].info.taken)
+			add_branch(src, &ranges[i - 1], ranges[i].start,
+				   branches[ranges[i - 1].info.branch].type);
+	}
+	src->folded = end;
+}
+
+static u8 type_of(const struct cs_etm_source *src, u32 flags)
+{
+	if (flags & PERF_IP_FLAG_SYSCALLRET)
+		return flags & PERF_IP_FLAG_CALL ? PERF_BR_SYSCALL : PERF_BR_SYSRET;
+	return src->last.exception ? PERF_BR_IRQ : branches[src->last.range.info.branch].type;
+}
+
+static bool changes_calls(const struct cs_etm_source *src, const struct cs_etm_range *range)
+{
+	return src->common->opts->call_stacks && range->info.taken &&
+	       range->info.branch >= CS_ETM_BR_CALL;
+}
+
+static int enter(struct cs_etm_source *src)
+{
+	const struct cs_etm_options *opts = src->common->opts;
+
+	src->entered = true;
+	if (!opts->call_stacks && !opts->branch_stack_size)
+		return 0;
+
+	src->stack = cs_etm_stacks__enter(&src->common->stacks, &src->scope, src->part->cpu,
+					  &src->own_stack);
+	if (!src->stack)
+		return -ENOMEM;
+	src->stack->source = src;
+	if (src->lost)
+		cs_etm_stack__gap(src->stack, CS_ETM_GAP_TRACE, NULL, 0);
+	return 0;
+}
+
+static void leave(struct cs_etm_source *src)
+{
+	if (src->stack)
+		src->stack->running = false;
+	src->stack = NULL;
+	src->entered = false;
+}
+
+/* The threads on either side of lost trace have most likely run during it. */
+static void lose_trace(struct cs_etm_source *src)
+{
+	if (src->last_stack && !src->last_stack->running && src->last_stack->source == src)
+		cs_etm_stack__gap(src->last_stack, CS_ETM_GAP_TRACE, NULL, 0);
+	src->last_stack = NULL;
+	src->lost = true;
+}
+
+static int update_stacks(struct cs_etm_source *src, u32 flags, u64 target)
+{
+	const struct cs_etm_range *from = &src->last.range;
+
+	if (!src->last.valid)
+		return cs_etm_stack__resume(src->stack, target);
+
+	if (src->common->opts->branch_stack_size && (from->info.taken || src->last.exception))
+		add_branch(src, from, target, type_of(src, flags));
+	if (!src->last.exception && changes_calls(src, from))
+		return cs_etm_stack__branch(src->stack, from, target);
+	return 0;
+}
+
+/* Before a range: set the clock by what is to come, and by the events that the range needs. */
+static int prepare_clock(struct cs_etm_source *src, u64 count)
+{
+	const struct auxtrace_sideband *sideband = src->common->sideband;
+	const struct cs_etm_options *opts = src->common->opts;
+	struct cs_etm_clock *clock = &src->clock;
+
+	if (src->look_ahead && opts->timestamps && (clock->smooth || !clock->running)) {
+		u64 time, insns;
+		int found = cs_etm_feed__next_time(&src->feed, !clock->smooth, &time, &insns);
+
+		if (found < 0)
+			return found;
+		if (found)
+			cs_etm_clock__foresee(clock, count, insns, min(time, src->part->last_time));
+		else if (!clock->running)
+			cs_etm_clock__advance(clock, count, max(clock->stamp, src->part->first_time));
+	}
+	src->look_ahead = false;
+
+	if (cs_etm_options__synced(opts) && src->scope.needs)
+		cs_etm_clock__advance(clock, count, sideband->times[src->scope.needs]);
+	if (opts->period_in_time)
+		set_due(src, count);
+	return 0;
+}
+
+static int pass_to(struct cs_etm_source *src, u32 to)
+{
+	struct cs_etm_tap *tap = src->common->opts->tap;
+	u32 from = src->feed.range;
+
+	src->last.range = src->feed.batch->ranges[to - 1];
+	src->feed.range = to;
+	return tap ? tap->ranges(tap, src, from, to) : 0;
+}
+
+/* Take the next range on its own, and with it the branch that led there. */
+static int step(struct cs_etm_source *src)
+{
+	const struct cs_etm_options *opts = src->common->opts;
+	const struct cs_etm_range *range = &src->feed.batch->ranges[src->feed.range];
+	u64 count = cs_etm_feed__count(&src->feed), end = src->feed.count + range->count;
+	bool branched = !src->last.valid || src->last.exception || src->last.range.info.taken;
+	u32 flags = last_flags(src);
+	int err = src->careful ? prepare_clock(src, count) : 0;
+
+	if (err)
+		return err;
+	if (flags == FLAGS_ERET && follows_svc(src, &src->scope, range->info.insn_set, range->start))
+		flags = FLAGS_RETURN | PERF_IP_FLAG_SYSCALLRET;
+	branched = branched && cs_etm_synth__wants_branch(src->common->synth, flags);
+
+	if ((branched || src->due <= end || !src->entered || amends(opts) || opts->itrace.log ||
+	     src->scope.needs > src->common->sideband->delivered) && must_wait(src, end))
+		return CS_ETM_SOURCE_WAITS;
+
+	cs_etm_source__fold(src);
+	if (!src->entered)
+		err = enter(src);
+	if (!err && src->stack)
+		err = update_stacks(src, flags, range->start);
+	if (opts->itrace.log)
+		cs_etm_log__range(src->part->cpu, range, end - count);
+	if (!err && src->due <= end)
+		err = sample_range(src, range, count, end, flags);
+	if (!err && branched)
+		err = sample_branch(src, count, flags, range->start);
+
+	src->last.scope = src->scope;
+	src->last.valid = true;
+	src->last.exception = false;
+	src->lost = false;
+	src->careful = false;
+	src->folded = src->feed.range + 1;
+	return err ?: pass_to(src, src->feed.range + 1);
+}
+
+/* The first range before @end that cannot be passed over */
+static u32 next_step(const struct cs_etm_source *src, u32 end)
+{
+	const struct cs_etm_options *opts = src->common->opts;
+	const struct cs_etm_range *ranges = src->feed.batch->ranges;
+	u32 first = src->feed.range, low = first;
+
+	if (src->careful || !first || opts->itrace.log || amends(opts))
+		return first;
+
+	if (opts->itrace.branches || opts->call_stacks) {
+		/* Which branches matter is decided in step(), but most plainly do not. */
+		u8 least = opts->itrace.branches && !opts->itrace.calls && !opts->itrace.returns ?
+			   CS_ETM_BR_JUMP : CS_ETM_BR_CALL;
+
+		while (low < end && src->feed.count + ranges[low].count < src->due &&
+		       !(ranges[low - 1].info.taken && ranges[low - 1].info.branch >= least))
+			low++;
+		return low;
+	}
+
+	if (src->feed.count + ranges[end - 1].count < src->due)
+		return end;
+	while (low < end) {
+		u32 middle = low + (end - low) / 2;
+
+		if (src->feed.count + ranges[middle].count < src->due)
+			low = middle + 1;
+		else
+			end = middle;
+	}
+	return low;
+}
+
+static int report(struct cs_etm_source *src, enum auxtrace_loss_cause cause,
+		  const struct cs_etm_loss *loss)
+{
+	struct auxtrace_loss_event event = {
+		.cause = cause,
+		.cpu = src->part->cpu,
+		.pid = src->scope.pid,
+		.tid = src->scope.tid,
+		.ip = loss->ip,
+		.time = sample_time(src),
+		.bytes = loss->bytes,
+		.file = loss->file,
+		.text = loss->text,
+	};
+
+	return auxtrace_loss__report(src->common->loss, &event);
+}
+
+static int sample_exception(struct cs_etm_source *src, u64 count, u32 flags, u32 number, u64 ip)
+{
+	struct cs_etm_sample new = at_last(src, flags);
+
+	new.exception = number;
+	new.ip = ip ?: new.ip;
+	return wants(src, CS_ETM_EVENT_EXCEPTIONS) ?
+	       sample(src, CS_ETM_EVENT_EXCEPTIONS, count, &new) : 0;
+}
+
+static int take_exception(struct cs_etm_source *src, const struct cs_etm_record *record, u64 count)
+{
+	const struct cs_etm_range *last = &src->last.range;
+	u64 resume = record->exception.resume;
+	enum cs_etm_exception kind = record->code;
+	int err = 0;
+
+	if (kind == CS_ETM_EXC_CALL && src->last.valid &&
+	    follows_svc(src, &src->last.scope, last->info.insn_set, cs_etm_range__end(last)))
+		kind = CS_ETM_EXC_SYSCALL;
+	if (!resume && src->last.valid && !last->info.taken)
+		resume = cs_etm_range__end(last);
+
+	/* A branch just before it has no sample of its own, but it was taken. */
+	if (src->stack && !src->last.exception && changes_calls(src, last))
+		err = cs_etm_stack__branch(src->stack, last, resume);
+	err = err ?: sample_exception(src, count, exceptions[kind], record->exception.number, resume);
+	if (!err && src->stack && src->common->opts->call_stacks)
+		err = cs_etm_stack__exception(src->stack, resume);
+
+	src->last.exception = true;
+	src->last.exception_flags = exceptions[kind];
+	return err;
+}
+
+static int take_gap(struct cs_etm_source *src, enum cs_etm_gap gap, u64 next_pc, u64 count)
+{
+	const struct cs_etm_range *last = &src->last.range;
+	u32 flags = last_flags(src) | FLAGS_END;
+	bool pending = !src->last.exception && changes_calls(src, last);
+	int err = 0;
+
+	if (src->last.valid) {
+		struct cs_etm_sample new = at_last(src, flags);
+
+		/* The branches since the last sample would otherwise be in none. */
+		if (src->common->opts->itrace.last_branch && src->due != NEVER &&
+		    gap != CS_ETM_GAP_CODE && src->sampled != count)
+			err = sample_period(src, count, &new);
+		if (!err && src->stack && pending && next_pc)
+			err = cs_etm_stack__branch(src->stack, last, next_pc);
+		if (!err && cs_etm_synth__wants_branch(src->common->synth, flags))
+			err = sample_branch(src, count, flags, 0);
+	}
+
+	src->last_stack = src->stack ?: src->last_stack;
+	if (src->stack) {
+		if (!next_pc && !src->last.exception && !last->info.taken)
+			next_pc = cs_etm_range__end(last);
+		cs_etm_stack__gap(src->stack, gap, pending && !next_pc ? last : NULL, next_pc);
+	}
+	leave(src);
+	src->last.valid = false;
+	if (gap == CS_ETM_GAP_TRACE)
+		lose_trace(src);
+
+	/* Unreadable code takes time like any other, but while tracing is off any may pass. */
+	if (gap != CS_ETM_GAP_CODE)
+		cs_etm_clock__stop(&src->clock, count);
+	src->look_ahead = true;
+	return err;
+}
+
+static void take_scope(struct cs_etm_source *src, const struct cs_etm_record *record, u64 count)
+{
+	if (record->scope.tid != src->scope.tid || record->scope.guest != src->scope.guest)
+		leave(src);
+	src->scope = record->scope;
+	if (src->stack && src->common->opts->call_stacks)
+		cs_etm_stack__check_program(src->stack, &src->scope);
+
+	if (record->code && !src->clock.smooth) {
+		cs_etm_clock__stop(&src->clock, count);
+		src->look_ahead = true;
+	}
+}
+
+static int take_time(struct cs_etm_source *src, u64 time, u64 count)
+{
+	const struct cs_etm_options *opts = src->common->opts;
+
+	if (!opts->timestamps)
+		return 0;
+
+	cs_etm_clock__stamp(&src->clock, count, min(time, src->part->last_time));
+	if (src->clock.smooth) {
+		src->look_ahead = true;
+		src->careful = true;
+	}
+	return src->clock.base > opts->window_end ? CS_ETM_SOURCE_DONE : 0;
+}
+
+static bool is_noticed(const struct cs_etm_source *src, const struct cs_etm_record *record)
+{
+	if (record->type == CS_ETM_REC_EXCEPTION || record->type == CS_ETM_REC_ERET)
+		return wants(src, CS_ETM_EVENT_EXCEPTIONS) || amends(src->common->opts);
+	return record->type == CS_ETM_REC_LOSS || (record->type == CS_ETM_REC_GAP && src->last.valid);
+}
+
+static int take_record(struct cs_etm_source *src, const struct cs_etm_record *record)
+{
+	const struct cs_etm_options *opts = src->common->opts;
+	u64 count = cs_etm_feed__count(&src->feed);
+	int err;
+
+	if (is_noticed(src, record) && must_wait(src, count))
+		return CS_ETM_SOURCE_WAITS;
+
+	src->feed.record++;
+	if (opts->itrace.log)
+		cs_etm_log__record(src->part->cpu, record);
+	err = opts->tap ? opts->tap->record(opts->tap, src, record) : 0;
+	if (err || record->type == CS_ETM_REC_TIME)
+		return err ?: take_time(src, record->time, count);
+
+	cs_etm_source__fold(src);
+	src->careful = true;
+	switch (record->type) {
+	case CS_ETM_REC_CYCLES:
+		src->ipc.cycles += record->cycles;
+		src->ipc.count = count;
+		src->branch_cycles += record->cycles;
+		return 0;
+	case CS_ETM_REC_SCOPE:
+		take_scope(src, record, count);
+		return 0;
+	case CS_ETM_REC_EXCEPTION:
+		return take_exception(src, record, count);
+	case CS_ETM_REC_ERET:
+		/* In AArch32, the instruction alone does not tell. */
+		src->last.range.info.branch = CS_ETM_BR_ERET;
+		src->last.range.info.taken = true;
+		src->last.exception = false;
+		return sample_exception(src, count, FLAGS_ERET, 0, 0);
+	case CS_ETM_REC_GAP:
+		return take_gap(src, record->code, record->next_pc, count);
+	default:
+		return report(src, record->code, &record->loss);
+	}
+}
+
+static int run_batch(struct cs_etm_source *src)
+{
+	const struct cs_etm_batch *batch = src->feed.batch;
+	struct cs_etm_feed *feed = &src->feed;
+	int ret = 0;
+
+	while (!ret) {
+		bool more = feed->record < batch->nr_records;
+		u32 next, end = more ? batch->records[feed->record].at : batch->nr_ranges;
+
+		if (feed->range < end) {
+			next = next_step(src, end);
+			ret = next > feed->range ? pass_to(src, next) : step(src);
+		} else if (more) {
+			ret = take_record(src, &batch->records[feed->record]);
+		} else {
+			cs_etm_source__fold(src);
+			src->folded = 0;
+			return cs_etm_feed__next_batch(feed) ?: feed->batch ? CS_ETM_SOURCE_PAUSES : 0;
+		}
+	}
+	return ret;
+}
+
+/* Before the trace has named a thread, it is that of the AUX record. */
+static void start_part(struct cs_etm_source *src)
+{
+	const struct cs_etm_stream *stream = &src->part->stream;
+	const struct cs_etm_owner *owner;
+	u32 next = 0;
+
+	owner = cs_etm_spaces__owner(&src->common->opts->setup.code->spaces, stream->tid,
+				     stream->last_event, &next);
+	src->scope = (struct cs_etm_scope) { .pid = owner ? owner->pid : -1, .tid = stream->tid };
+	if (src->part->skipped || stream->headless)
+		lose_trace(src);
+}
+
+static int run_loss(struct cs_etm_source *src)
+{
+	struct cs_etm_record record = {
+		.type = CS_ETM_REC_LOSS,
+		.code = src->part->cause,
+		.loss = src->part->loss,
+	};
+	const struct cs_etm_options *opts = src->common->opts;
+
+	if (cs_etm_options__synced(opts) && !src->clock.stamp)
+		cs_etm_clock__advance(&src->clock, src->feed.count,
+				      src->common->sideband->times[src->part->stream.first_event]);
+	if (must_wait(src, src->feed.count))
+		return CS_ETM_SOURCE_WAITS;
+
+	if (opts->itrace.log)
+		cs_etm_log__record(src->part->cpu, &record);
+	return report(src, record.code, &record.loss);
+}
+
+int cs_etm_source__run(struct cs_etm_source *src)
+{
+	struct cs_etm_part *part = src->part;
+	int ret = 0;
+
+	if (!src->feed.reader) {
+		start_part(src);
+		if (part->nr_pieces)
+			ret = cs_etm_feed__open(&src->feed, &src->common->decoders, part->pieces,
+						part->nr_pieces);
+		else if (part->cause && !part->skipped)
+			ret = run_loss(src);
+	}
+	if (!ret && src->feed.batch)
+		ret = run_batch(src);
+	if (ret != CS_ETM_SOURCE_DONE && ret)
+		return ret;
+
+	/* All that is left is past the time that was asked for. */
+	if (ret) {
+		leave(src);
+		src->end = part + 1;
+	}
+	if (part->lossy || (part->cause && part->cause != AUXTRACE_LOSS_BAD_FRAME))
+		lose_trace(src);
+	return CS_ETM_SOURCE_DONE;
+}

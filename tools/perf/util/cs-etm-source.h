@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Go through the ranges and records of one source, a CPU or a thread, and make
+ * its samples.
+ *
+ * Ranges that give no sample are passed over in bulk. Before anything that
+ * others could notice, a source checks that its time has come.
+ */
+#ifndef __PERF_CS_ETM_SOURCE_H
+#define __PERF_CS_ETM_SOURCE_H
+
+#include <linux/rbtree.h>
+
+#include "auxtrace-loss.h"
+#include "auxtrace-sideband.h"
+#include "cs-etm-decoder/cs-etm-clock.h"
+#include "cs-etm-decoder/cs-etm-feed.h"
+#include "cs-etm-options.h"
+#include "cs-etm-parts.h"
+#include "cs-etm-stack.h"
+#include "cs-etm-synth.h"
+
+struct cs_etm_source;
+
+/* Sees all of every source, each in its own order. */
+struct cs_etm_tap {
+	/*
+	 * Ranges @from to @to - 1 of @source->feed.batch ran. They are in
+	 * @source->scope, and if call stacks are kept, under @source->stack.
+	 */
+	int (*ranges)(struct cs_etm_tap *tap, struct cs_etm_source *source, u32 from, u32 to);
+	int (*record)(struct cs_etm_tap *tap, struct cs_etm_source *source,
+		      const struct cs_etm_record *record);
+};
+
+/* What all sources work with */
+struct cs_etm_common {
+	const struct cs_etm_options *opts;
+	struct auxtrace_sideband *sideband;
+	struct auxtrace_loss *loss;
+	struct cs_etm_synth *synth;
+	struct cs_etm_stacks stacks;
+	struct cs_etm_decoders decoders;
+	u64 nr_insns;		/* of the sources that have ended */
+};
+
+struct cs_etm_source {
+	struct rb_node node;
+	struct cs_etm_common *common;
+	struct cs_etm_part *part, *end;
+	struct cs_etm_feed feed;
+
+	u64 time;		/* of what it does next */
+	u64 stop;		/* it must wait if that is not before this */
+	struct cs_etm_clock clock;
+	bool look_ahead;	/* for a timestamp, before the next range */
+	bool careful;		/* the next range is not to be passed over */
+
+	struct cs_etm_scope scope;
+	struct cs_etm_stack *stack, *own_stack, *last_stack;
+	bool entered;		/* @stack is that of @scope's thread */
+	bool lost;		/* trace is missing since the last range */
+
+	/* The last range, whose branch sample waits for the next one */
+	struct {
+		struct cs_etm_range range;
+		struct cs_etm_scope scope;
+		bool valid;
+		bool exception;		/* came after it, and takes the place of its branch */
+		u32 exception_flags;
+	} last;
+	u32 folded;		/* the branches into earlier ranges of the batch are on the stack */
+
+	/* Counts of instructions: at the last sample, and at the next */
+	u64 sampled, due;
+	u64 due_time;
+	/* Cycles so far and the count at their end, in all and as each event last told them */
+	struct cs_etm_ipc {
+		u64 cycles, count;
+	} ipc, told[CS_ETM_NR_EVENTS];
+	u64 branch_cycles;	/* since the last branch that had any */
+};
+
+enum { CS_ETM_SOURCE_WAITS = 1, CS_ETM_SOURCE_PAUSES, CS_ETM_SOURCE_DONE };
+
+void cs_etm_source__init(struct cs_etm_source *source, struct cs_etm_common *common,
+			 struct cs_etm_part *first, struct cs_etm_part *end);
+void cs_etm_source__exit(struct cs_etm_source *source);
+
+/*
+ * Go on until @source->stop, or for a batch, or to the end of the current part.
+ * Returns one of the three values above, in that order, or an error.
+ */
+int cs_etm_source__run(struct cs_etm_source *source);
+
+/* Bring the branch stack up to date. */
+void cs_etm_source__fold(struct cs_etm_source *source);
+
+#endif /* __PERF_CS_ETM_SOURCE_H */

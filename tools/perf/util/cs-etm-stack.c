@@ -1,0 +1,388 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Push and pop frames as a thread calls, returns, is interrupted and jumps out of calls. */
+#include <errno.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "branch.h"
+#include "callchain.h"
+#include "cs-etm-options.h"
+#include "cs-etm-stack.h"
+#include "event.h"
+#include "intlist.h"
+#include "machine.h"
+#include "session.h"
+#include "symbol.h"
+#include "thread.h"
+#include "thread-stack.h"
+#include "util.h"
+
+int cs_etm_stacks__init(struct cs_etm_stacks *stacks, struct perf_session *session,
+			const struct cs_etm_options *opts, const struct cs_etm_code *code)
+{
+	*stacks = (struct cs_etm_stacks) {
+		.session = session,
+		.opts = opts,
+		.code = code,
+		.by_tid = intlist__new(NULL),
+	};
+	INIT_LIST_HEAD(&stacks->all);
+	return stacks->by_tid ? 0 : -ENOMEM;
+}
+
+void cs_etm_stacks__exit(struct cs_etm_stacks *stacks)
+{
+	struct cs_etm_stack *stack, *next;
+
+	list_for_each_entry_safe(stack, next, &stacks->all, node) {
+		thread__put(stack->thread);
+		free(stack->frames);
+		free(stack);
+	}
+	intlist__delete(stacks->by_tid);
+}
+
+static bool in_kernel(const struct cs_etm_stack *stack, u64 addr)
+{
+	return addr >= stack->stacks->code->kernel_start;
+}
+
+static int mirror(struct cs_etm_stack *stack, u32 flags, u64 from, u64 to)
+{
+	if (!stack->stacks->opts->itrace.thread_stack)
+		return 0;
+	return thread_stack__event(stack->thread, stack->cpu, flags, from, to, /*insn_len=*/0,
+				   /*trace_nr=*/1, /*callstack=*/true, /*br_stack_sz=*/0,
+				   /*mispred_all=*/false);
+}
+
+static int mirror_push(struct cs_etm_stack *stack, u64 resume)
+{
+	/* Any target will do that does not make it look like a call to the next instruction. */
+	return mirror(stack, PERF_IP_FLAG_CALL, resume, resume ^ 1);
+}
+
+static void pop_to(struct cs_etm_stack *stack, size_t depth)
+{
+	while (stack->depth > depth)
+		mirror(stack, PERF_IP_FLAG_RETURN, 1, stack->frames[--stack->depth].resume);
+}
+
+static int push(struct cs_etm_stack *stack, u64 resume, bool exception)
+{
+	if (stack->depth == CS_ETM_MAX_DEPTH) {
+		pop_to(stack, 0);
+		for (size_t i = CS_ETM_MAX_DEPTH / 2; i < CS_ETM_MAX_DEPTH; i++)
+			push(stack, stack->frames[i].resume, stack->frames[i].exception);
+	}
+	if (realloc_array_as_needed(stack->frames, stack->frames_size, stack->depth, NULL))
+		return -ENOMEM;
+
+	stack->frames[stack->depth++] = (struct cs_etm_frame) { resume, exception };
+	return mirror_push(stack, resume);
+}
+
+static void forget(struct cs_etm_stack *stack)
+{
+	pop_to(stack, 0);
+	stack->pending.info.taken = false;
+	stack->nr_branches = 0;
+}
+
+void cs_etm_stack__check_program(struct cs_etm_stack *stack, const struct cs_etm_scope *scope)
+{
+	u32 program = cs_etm_spaces__program(&stack->stacks->code->spaces, scope->user);
+	size_t outer = 0, depth = stack->depth;
+
+	if (program == stack->program)
+		return;
+	stack->program = program;
+
+	/* The kernel's frames of an exec live on. */
+	while (outer < depth && !in_kernel(stack, stack->frames[outer].resume))
+		outer++;
+	pop_to(stack, 0);
+	for (; outer < depth; outer++)
+		push(stack, stack->frames[outer].resume, stack->frames[outer].exception);
+}
+
+static struct cs_etm_stack *new_stack(struct cs_etm_stacks *stacks)
+{
+	size_t size = stacks->opts->branch_stack_size * sizeof(struct branch_entry);
+	struct cs_etm_stack *stack = zalloc(sizeof(*stack) + size);
+
+	if (stack) {
+		stack->stacks = stacks;
+		stack->branches = (void *)(stack + 1);
+		list_add(&stack->node, &stacks->all);
+	}
+	return stack;
+}
+
+struct cs_etm_stack *cs_etm_stacks__find(struct cs_etm_stacks *stacks, pid_t tid)
+{
+	struct int_node *node = intlist__find(stacks->by_tid, tid);
+
+	return node ? node->priv : NULL;
+}
+
+struct cs_etm_stack *cs_etm_stacks__enter(struct cs_etm_stacks *stacks,
+					  const struct cs_etm_scope *scope, int cpu,
+					  struct cs_etm_stack **own)
+{
+	struct int_node *node = intlist__findnew(stacks->by_tid, scope->tid);
+	struct cs_etm_stack **slot = node ? (struct cs_etm_stack **)&node->priv : NULL, *stack;
+
+	if (!slot || scope->tid <= 0 || (*slot && (*slot)->running))
+		slot = own;
+	stack = *slot = *slot ?: new_stack(stacks);
+	if (!stack)
+		return NULL;
+
+	if (stack->tid != scope->tid)
+		forget(stack);
+	stack->tid = scope->tid;
+	stack->cpu = cpu;
+	stack->running = true;
+	if (!stacks->opts->call_stacks)
+		return stack;
+
+	cs_etm_stack__check_program(stack, scope);
+	thread__put(stack->thread);
+	stack->thread = machine__findnew_thread(&stacks->session->machines.host, scope->pid,
+						scope->tid);
+	return stack->thread ? stack : NULL;
+}
+
+static bool is_top_exception(const struct cs_etm_stack *stack)
+{
+	return stack->depth && stack->frames[stack->depth - 1].exception;
+}
+
+/* The depth below the newest frame that resumes at @addr, or -1 */
+static ssize_t find_frame(const struct cs_etm_stack *stack, u64 addr, bool exception)
+{
+	ssize_t i = stack->depth;
+
+	while (--i >= 0) {
+		const struct cs_etm_frame *frame = &stack->frames[i];
+
+		/* The kernel restarts a system call by going back over it. */
+		if (frame->exception == exception &&
+		    (frame->resume == addr || (exception && frame->resume == addr + 4)))
+			break;
+	}
+	return i;
+}
+
+static bool pop_frame(struct cs_etm_stack *stack, u64 addr, bool exception)
+{
+	ssize_t depth = find_frame(stack, addr, exception);
+
+	if (depth >= 0)
+		pop_to(stack, depth);
+	return depth >= 0;
+}
+
+/*
+ * Going into the middle of another function, and not by its return address, is
+ * longjmp() or an unwinder at work. That function is the one on top again.
+ */
+static void unwind_into(struct cs_etm_stack *stack, u64 from, u64 target)
+{
+	u8 cpumode = in_kernel(stack, target) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	u64 start = target, size = 0;
+	struct addr_location al;
+	struct symbol *sym;
+
+	addr_location__init(&al);
+	sym = thread__find_symbol(stack->thread, cpumode, target, &al);
+	if (sym) {
+		start = target - (al.addr - sym->start);
+		size = sym->end - sym->start;
+	}
+	addr_location__exit(&al);
+	if (start == target || from - start < size)
+		return;
+
+	for (size_t i = stack->depth; i--;) {
+		/* A call that does not return can be the last instruction of its function. */
+		if (stack->frames[i].resume - !stack->frames[i].exception - start < size) {
+			pop_to(stack, i);
+			return;
+		}
+	}
+}
+
+/* If no frame fits, this is a signal handler, which runs on top of what it interrupted. */
+static void return_from_exception(struct cs_etm_stack *stack, u64 target)
+{
+	if (pop_frame(stack, target, true))
+		return;
+
+	while (stack->depth && !in_kernel(stack, target) &&
+	       in_kernel(stack, stack->frames[stack->depth - 1].resume))
+		pop_to(stack, stack->depth - 1);
+	/* The kernel steps over an instruction that it has emulated. */
+	if (is_top_exception(stack) && stack->frames[stack->depth - 1].resume + 4 == target)
+		pop_to(stack, stack->depth - 1);
+	else if (is_top_exception(stack))
+		unwind_into(stack, 0, target);
+}
+
+int cs_etm_stack__branch(struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 target)
+{
+	enum cs_etm_branch branch = from->info.branch;
+
+	/* A call of the next instruction only reads the PC. */
+	if (branch == CS_ETM_BR_CALL || branch == CS_ETM_BR_IND_CALL)
+		return target == cs_etm_range__end(from) ? 0 :
+		       push(stack, cs_etm_range__end(from), false);
+
+	if (branch == CS_ETM_BR_ERET)
+		return_from_exception(stack, target);
+	else if (branch == CS_ETM_BR_IND_JUMP ||
+		 (branch == CS_ETM_BR_RETURN && !pop_frame(stack, target, false)))
+		unwind_into(stack, cs_etm_range__last(from), target);
+	return 0;
+}
+
+int cs_etm_stack__exception(struct cs_etm_stack *stack, u64 resume)
+{
+	return resume ? push(stack, resume, true) : 0;
+}
+
+void cs_etm_stack__gap(struct cs_etm_stack *stack, enum cs_etm_gap gap,
+		       const struct cs_etm_range *pending, u64 expected)
+{
+	if (gap == CS_ETM_GAP_TRACE)
+		forget(stack);
+	else if (pending)
+		stack->pending = *pending;
+	stack->gap = max(stack->gap, gap);
+	stack->expected = expected;
+}
+
+/* After code that could not be followed, the stack holds only if that code has returned. */
+static void resume_after_loss(struct cs_etm_stack *stack, u64 addr)
+{
+	size_t depth = stack->depth;
+
+	if (depth && stack->frames[depth - 1].resume == addr) {
+		pop_to(stack, depth - 1);
+	} else if (!pop_frame(stack, addr, true)) {
+		/* What is lost in the kernel leaves the frames of the program alone. */
+		bool kernel = in_kernel(stack, stack->expected);
+
+		while (depth && (!kernel || in_kernel(stack, stack->frames[depth - 1].resume)))
+			depth--;
+		pop_to(stack, depth);
+	}
+}
+
+int cs_etm_stack__resume(struct cs_etm_stack *stack, u64 addr)
+{
+	struct cs_etm_range pending = stack->pending;
+	enum cs_etm_gap gap = stack->gap;
+	int err = 0;
+
+	stack->pending.info.taken = false;
+	stack->gap = CS_ETM_GAP_OFF;
+	stack->nr_branches = 0;
+	if (!stack->stacks->opts->call_stacks)
+		return 0;
+
+	if (pending.info.taken)
+		err = cs_etm_stack__branch(stack, &pending, addr);
+	if (gap == CS_ETM_GAP_CODE)
+		resume_after_loss(stack, addr);
+	else if (is_top_exception(stack) && !pending.info.taken && addr != stack->expected)
+		return_from_exception(stack, addr);
+	else if (!pending.info.taken && addr != stack->expected && stack->depth &&
+		 stack->frames[stack->depth - 1].resume == addr)
+		pop_to(stack, stack->depth - 1);	/* a call out of the traced range is over */
+	return err;
+}
+
+void cs_etm_stack__add_branch(struct cs_etm_stack *stack, const struct branch_entry *entry)
+{
+	unsigned int size = stack->stacks->opts->branch_stack_size;
+
+	stack->newest = (stack->newest ?: size) - 1;
+	stack->branches[stack->newest] = *entry;
+	stack->nr_branches += stack->nr_branches < size;
+}
+
+/* The depth at which the thread was when another event's sample at @ip was taken */
+static size_t depth_at_sample(const struct cs_etm_stack *stack, u64 ip)
+{
+	ssize_t depth = find_frame(stack, ip, true);
+
+	if (depth >= 0)
+		return depth;
+	for (depth = stack->depth; depth && !in_kernel(stack, ip); depth--) {
+		if (!in_kernel(stack, stack->frames[depth - 1].resume))
+			return depth - (depth != (ssize_t)stack->depth && stack->frames[depth - 1].exception);
+	}
+	return depth;
+}
+
+void cs_etm_stack__callchain(const struct cs_etm_stack *stack, u64 kernel_start, u64 ip, bool late,
+			     struct ip_callchain *chain, size_t size)
+{
+	size_t depth = !stack ? 0 : late ? depth_at_sample(stack, ip) : stack->depth;
+	u64 last = 0;
+
+	chain->nr = 0;
+	for (;;) {
+		u64 context = ip < kernel_start ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL;
+
+		if (chain->nr + (context != last) >= size)
+			break;
+		if (context != last)
+			chain->ips[chain->nr++] = context;
+		chain->ips[chain->nr++] = ip;
+		last = context;
+		if (!depth)
+			break;
+		ip = stack->frames[--depth].resume;
+	}
+}
+
+/* How many of the newest branches came after another event's sample at @ip */
+static unsigned int branches_after_sample(const struct cs_etm_stack *stack, u64 ip)
+{
+	unsigned int size = stack->stacks->opts->branch_stack_size;
+
+	if (depth_at_sample(stack, ip) == stack->depth)
+		return 0;
+	for (unsigned int i = 0; i < stack->nr_branches; i++) {
+		const struct branch_entry *entry = &stack->branches[(stack->newest + i) % size];
+
+		if (!in_kernel(stack, ip) && !in_kernel(stack, entry->to))
+			return i;
+		if (entry->flags.type == PERF_BR_IRQ && in_kernel(stack, ip) == in_kernel(stack, entry->from))
+			return i + 1;
+	}
+	return stack->nr_branches;
+}
+
+void cs_etm_stack__branches(const struct cs_etm_stack *stack, u64 ip, bool late,
+			    struct branch_stack *out)
+{
+	unsigned int size, skip, first, nr;
+
+	out->nr = 0;
+	if (!stack)
+		return;
+
+	size = stack->stacks->opts->branch_stack_size;
+	skip = late ? branches_after_sample(stack, ip) : 0;
+	first = (stack->newest + skip) % size;
+	out->nr = stack->nr_branches - skip;
+	nr = min_t(unsigned int, out->nr, size - first);
+	memcpy(out->entries, stack->branches + first, nr * sizeof(*out->entries));
+	memcpy(out->entries + nr, stack->branches, (out->nr - nr) * sizeof(*out->entries));
+}

@@ -1,0 +1,382 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The auxtrace callbacks for Arm CoreSight.
+ *
+ * While the input is read, side-band events are held and the trace is only
+ * indexed. All decoding happens at the end, in flush_events().
+ */
+#include <errno.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+
+#include "auxtrace.h"
+#include "auxtrace-spool.h"
+#include "cs-etm.h"
+#include "cs-etm-decoder/cs-etm-traceid.h"
+#include "cs-etm-dump.h"
+#include "cs-etm-index.h"
+#include "cs-etm-log.h"
+#include "cs-etm-maps.h"
+#include "cs-etm-merge.h"
+#include "cs-etm-plan.h"
+#include "cs-etm-source.h"
+#include "data.h"
+#include "debug.h"
+#include "evlist.h"
+#include "evsel.h"
+#include "sample.h"
+#include "session.h"
+#include "tool.h"
+
+struct cs_etm {
+	struct auxtrace auxtrace;
+	struct perf_session *session;
+	struct cs_etm_metadata md;
+	struct cs_etm_trace_ids ids;
+	struct cs_etm_options opts;
+	struct auxtrace_spool spool;
+	struct auxtrace_sideband sideband;
+	struct auxtrace_loss loss;
+	struct cs_etm_index index;
+	struct cs_etm_maps maps;
+	struct cs_etm_synth synth;
+	bool holding;
+	bool indexed;		/* ahead of the events, for a dump */
+	size_t nr_dumped;
+};
+
+static struct cs_etm *cs_etm__of(struct perf_session *session)
+{
+	return container_of(session->auxtrace, struct cs_etm, auxtrace);
+}
+
+static bool cs_etm__decodes(const struct perf_session *session)
+{
+	return session->itrace_synth_opts && !session->itrace_synth_opts->dont_decode;
+}
+
+static int cs_etm__index_event(struct cs_etm *etm, union perf_event *event,
+			       struct perf_sample *sample, u32 nr)
+{
+	int err;
+
+	if (event->header.type != PERF_RECORD_AUX_OUTPUT_HW_ID)
+		return cs_etm_index__add_event(&etm->index, event, sample, nr);
+
+	err = cs_etm__map_trace_id_hw(&etm->ids, sample->cpu, event->aux_output_hw_id.hw_id);
+	if (err)
+		pr_err("CoreSight: %s\n", etm->ids.error);
+	return err;
+}
+
+/* perf must know the kernel's maps before any decoding, and may know what was there at the start. */
+static bool cs_etm__must_hold(struct cs_etm *etm, union perf_event *event, struct perf_sample *sample)
+{
+	u32 type = event->header.type;
+
+	if ((type == PERF_RECORD_MMAP || type == PERF_RECORD_MMAP2) &&
+	    (sample->cpumode == PERF_RECORD_MISC_KERNEL ||
+	     sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL))
+		return false;
+
+	etm->holding |= (sample->time && sample->time != (u64)-1) || type == PERF_RECORD_AUX ||
+			type == PERF_RECORD_ITRACE_START || type == PERF_RECORD_TEXT_POKE;
+	return etm->holding;
+}
+
+static int cs_etm__process_event(struct perf_session *session, union perf_event *event,
+				 struct perf_sample *sample, const struct perf_tool *tool)
+{
+	struct cs_etm *etm = cs_etm__of(session);
+	u32 nr = etm->sideband.nr + 1;
+
+	if (dump_trace)
+		return etm->indexed ? 0 : cs_etm__index_event(etm, event, sample, 0);
+	if (!cs_etm__decodes(session))
+		return 0;
+	if (!tool->ordered_events) {
+		pr_err("CoreSight ETM Trace requires ordered events\n");
+		return -EINVAL;
+	}
+
+	if (etm->opts.itrace.log_plus_flags & AUXTRACE_LOG_FLG_ALL_PERF_EVTS)
+		cs_etm_log__event(event, &session->machines.host);
+	return cs_etm__index_event(etm, event, sample, nr) ?:
+	       cs_etm_maps__add_event(&etm->maps, event, sample, nr) ?:
+	       auxtrace_sideband__add(&etm->sideband, event, sample,
+				      cs_etm__must_hold(etm, event, sample));
+}
+
+static int cs_etm__build_index(struct cs_etm *etm)
+{
+	return auxtrace_spool__map(&etm->spool) ?:
+	       cs_etm_index__build(&etm->index, &etm->spool, &etm->md, etm->sideband.nr);
+}
+
+static int cs_etm__compare_buffers(const void *left, const void *right)
+{
+	const struct cs_etm_slice *a = left, *b = right;
+
+	if (a->buffer != b->buffer)
+		return a->buffer > b->buffer ? 1 : -1;
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static int cs_etm__index_for_dump(struct cs_etm *etm)
+{
+	int err = cs_etm__build_index(etm);
+
+	etm->indexed = true;
+	if (etm->index.nr_slices)
+		qsort(etm->index.slices, etm->index.nr_slices, sizeof(*etm->index.slices),
+		      cs_etm__compare_buffers);
+	return err;
+}
+
+static int cs_etm__peek_event(struct perf_session *session, union perf_event *event, u64 offset,
+			      void *data __maybe_unused)
+{
+	struct cs_etm *etm = cs_etm__of(session);
+	struct perf_sample sample;
+	int err;
+
+	if (event->header.type == PERF_RECORD_AUXTRACE)
+		return cs_etm_index__add_buffer(&etm->index, &event->auxtrace,
+						offset + event->header.size);
+	if (event->header.type != PERF_RECORD_AUX && event->header.type != PERF_RECORD_AUX_OUTPUT_HW_ID)
+		return 0;
+
+	perf_sample__init(&sample, /*all=*/false);
+	err = evlist__parse_sample(session->evlist, event, &sample) ?:
+	      cs_etm__index_event(etm, event, &sample, 0);
+	perf_sample__exit(&sample);
+	return err;
+}
+
+/*
+ * Packets are listed with the buffer that holds them if the file can be read
+ * ahead, and otherwise at the end.
+ */
+static int cs_etm__peek_for_dump(struct cs_etm *etm)
+{
+	struct perf_session *session = etm->session;
+
+	if (perf_data__is_pipe(session->data) ||
+	    perf_header__has_feat(&session->header, HEADER_COMPRESSED))
+		return 0;
+
+	if (!perf_session__peek_events(session, session->header.data_offset,
+				       session->header.data_size, cs_etm__peek_event, NULL))
+		return cs_etm__index_for_dump(etm);
+	cs_etm_index__exit(&etm->index);
+	return 0;
+}
+
+static int cs_etm__dump_up_to(struct cs_etm *etm, u64 buffer)
+{
+	int err = 0;
+
+	for (; !err && etm->nr_dumped < etm->index.nr_slices; etm->nr_dumped++) {
+		const struct cs_etm_slice *slice = &etm->index.slices[etm->nr_dumped];
+
+		if (slice->buffer > buffer)
+			break;
+		if (slice->size)
+			err = cs_etm_dump__slice(slice, etm->index.per_thread ? 0 : slice->ring,
+						 &etm->ids);
+	}
+	return err;
+}
+
+static int cs_etm__process_auxtrace_event(struct perf_session *session, union perf_event *event,
+					  const struct perf_tool *tool __maybe_unused)
+{
+	struct cs_etm *etm = cs_etm__of(session);
+	u64 offset;
+	int err = auxtrace_spool__add(&etm->spool, &event->auxtrace, &offset);
+
+	if (err)
+		return err;
+	return etm->indexed ? cs_etm__dump_up_to(etm, offset) :
+			      cs_etm_index__add_buffer(&etm->index, &event->auxtrace, offset);
+}
+
+/* If samples were asked for and there are none, the reason that holds when nothing was lost */
+static const char *cs_etm__why_no_samples(struct cs_etm *etm, const struct cs_etm_common *common,
+					  const struct cs_etm_plan *plan)
+{
+	const struct cs_etm_options *opts = &etm->opts;
+	bool asked = false;
+
+	for (int event = 0; event < CS_ETM_NR_EVENTS; event++)
+		asked |= cs_etm_synth__wants(&etm->synth, event);
+	if (!asked || etm->synth.nr_samples > opts->itrace.initial_skip || session_done())
+		return NULL;
+
+	if (!etm->index.nr_buffers)
+		return "the recording holds no trace";
+	if (etm->synth.nr_samples)
+		return "--itrace=s skips them all";
+	if (opts->itrace.cpu_bitmap || opts->setup.wanted || opts->window_start || ~opts->window_end)
+		return "--cpu, --pid, --tid or --time excludes them all";
+	if (!plan->bytes || !common->nr_insns)
+		return "it holds no instructions";
+	return "it is shorter than the --itrace period, or has no such events";
+}
+
+static int cs_etm__decode(struct cs_etm *etm)
+{
+	struct cs_etm_options *opts = &etm->opts;
+	struct cs_etm_parts parts = {};
+	struct cs_etm_plan plan = {};
+	struct cs_etm_common common = {
+		.opts = opts,
+		.sideband = &etm->sideband,
+		.loss = &etm->loss,
+		.synth = &etm->synth,
+	};
+	int err = cs_etm__build_index(etm) ?: cs_etm_maps__seal(&etm->maps);
+
+	/* Whoever reads the output forgets a thread at its exit, which may be before its samples. */
+	if (!err && opts->itrace.inject && !cs_etm_options__synced(opts))
+		err = auxtrace_sideband__postpone(&etm->sideband, PERF_RECORD_EXIT);
+	if (cs_etm_options__synced(opts)) {
+		opts->setup.event_times = etm->sideband.times;
+		opts->setup.nr_events = etm->sideband.nr;
+	}
+
+	err = err ?: cs_etm_parts__build(&parts, &etm->index, &etm->ids, opts->timestamps);
+	err = err ?: cs_etm_plan__build(&plan, &parts, opts, &etm->maps, &etm->sideband);
+	err = err ?: cs_etm_merge__run(&common, &parts, &plan);
+	if (!err)
+		auxtrace_loss__summary(&etm->loss, cs_etm__why_no_samples(etm, &common, &plan));
+
+	cs_etm_plan__exit(&plan);
+	cs_etm_parts__exit(&parts);
+	return err;
+}
+
+static int cs_etm__flush_events(struct perf_session *session, const struct perf_tool *tool)
+{
+	struct cs_etm *etm = cs_etm__of(session);
+
+	if (!cs_etm__decodes(session))
+		return 0;
+	if (dump_trace)
+		return (etm->indexed ? 0 : cs_etm__index_for_dump(etm)) ?: cs_etm__dump_up_to(etm, ~0ULL);
+	return tool->ordered_events ? cs_etm__decode(etm) : -EINVAL;
+}
+
+static void cs_etm__free_events(struct perf_session *session)
+{
+	struct cs_etm *etm = cs_etm__of(session);
+
+	cs_etm_index__exit(&etm->index);
+	auxtrace_spool__exit(&etm->spool);
+}
+
+static void cs_etm__free(struct perf_session *session)
+{
+	struct cs_etm *etm = cs_etm__of(session);
+
+	cs_etm__free_events(session);
+	if (etm->opts.itrace.log)
+		cs_etm_log__close();
+	cs_etm_synth__exit(&etm->synth);
+	cs_etm_maps__exit(&etm->maps);
+	auxtrace_loss__exit(&etm->loss);
+	auxtrace_sideband__exit(&etm->sideband);
+	cs_etm_trace_ids__exit(&etm->ids);
+	cs_etm_metadata__exit(&etm->md);
+	free(etm);
+	session->auxtrace = NULL;
+}
+
+static bool cs_etm__evsel_is_auxtrace(struct perf_session *session, struct evsel *evsel)
+{
+	return evsel->core.attr.type == cs_etm__of(session)->md.pmu_type;
+}
+
+static struct evsel *cs_etm__evsel(struct perf_session *session)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(session->evlist, evsel) {
+		if (cs_etm__evsel_is_auxtrace(session, evsel))
+			return evsel;
+	}
+	return NULL;
+}
+
+static int cs_etm__read_metadata(struct cs_etm *etm, const struct perf_record_auxtrace_info *info)
+{
+	size_t size = max_t(size_t, info->header.size, sizeof(*info)) - sizeof(*info);
+	const u64 *words = (const u64 *)info->priv;
+	int err = cs_etm_metadata__parse(&etm->md, words, size / sizeof(*words));
+
+	if (dump_trace)
+		cs_etm_dump__metadata(&etm->md, words, size / sizeof(*words));
+	if (err) {
+		pr_err("CoreSight: %s\n", etm->md.error);
+		return err;
+	}
+
+	err = cs_etm_trace_ids__init(&etm->ids, &etm->md) ?: cs_etm__map_trace_ids_metadata(&etm->ids);
+	if (err)
+		pr_err("CoreSight: %s\n", etm->ids.error);
+	return err;
+}
+
+static int cs_etm__init(struct cs_etm *etm, const struct perf_record_auxtrace_info *info)
+{
+	struct perf_session *session = etm->session;
+	struct evsel *evsel;
+	int err;
+
+	auxtrace_spool__init(&etm->spool, session);
+	auxtrace_loss__init(&etm->loss, session, "CoreSight");
+	etm->opts.setup.code = &etm->maps.code;
+	err = cs_etm_maps__init(&etm->maps, session) ?:
+	      auxtrace_sideband__init(&etm->sideband, session) ?:
+	      cs_etm__read_metadata(etm, info);
+	if (err || !cs_etm__decodes(session))
+		return err;
+
+	evsel = cs_etm__evsel(session);
+	err = cs_etm_options__init(&etm->opts, session, &etm->md, evsel) ?:
+	      cs_etm_synth__init(&etm->synth, session, &etm->opts, &etm->maps.code, evsel);
+	if (!err && etm->opts.itrace.log)
+		cs_etm_log__open(&etm->opts.itrace);
+	return err ?: dump_trace ? cs_etm__peek_for_dump(etm) : 0;
+}
+
+int cs_etm__process_auxtrace_info(union perf_event *event, struct perf_session *session)
+{
+	struct cs_etm *etm;
+	int err;
+
+	if (session->auxtrace) {
+		pr_err("CoreSight: the recording describes its trace twice\n");
+		return -EINVAL;
+	}
+	etm = zalloc(sizeof(*etm));
+	if (!etm)
+		return -ENOMEM;
+
+	etm->session = session;
+	etm->auxtrace = (struct auxtrace) {
+		.process_event = cs_etm__process_event,
+		.process_auxtrace_event = cs_etm__process_auxtrace_event,
+		.flush_events = cs_etm__flush_events,
+		.free_events = cs_etm__free_events,
+		.free = cs_etm__free,
+		.evsel_is_auxtrace = cs_etm__evsel_is_auxtrace,
+	};
+	session->auxtrace = &etm->auxtrace;
+
+	err = cs_etm__init(etm, &event->auxtrace_info);
+	if (err)
+		cs_etm__free(session);
+	return err;
+}
