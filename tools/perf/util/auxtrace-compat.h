@@ -48,11 +48,12 @@
 
 #define dso__data_get_fd(dso, machine, fd) ((*(fd) = dso__data_get_fd(dso, machine)) >= 0)
 
-/* Samples have no counters with their branches, so the type of those does not matter. */
-#define perf_event__sample_event_size(sample, type, format, branch_type) \
-	((void)(branch_type), perf_event__sample_event_size(sample, type, format))
-#define perf_event__synthesize_sample(event, type, format, branch_type, sample) \
-	((void)(branch_type), perf_event__synthesize_sample(event, type, format, sample))
+/* These take no branch_sample_type. Upstream's own callers, which give none, still work. */
+#define __second(first, second, ...)	second
+#define perf_event__sample_event_size(sample, type, format, ...) \
+	perf_event__sample_event_size(sample, type, format)
+#define perf_event__synthesize_sample(event, type, format, ...) \
+	perf_event__synthesize_sample(event, type, format, __second(__VA_ARGS__, __VA_ARGS__))
 
 static inline u64 auxtrace_synth_id_range_start(struct evsel *evsel)
 {

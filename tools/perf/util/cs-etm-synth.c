@@ -211,8 +211,7 @@ static u8 cpumode_of(const struct cs_etm_synth *synth, const struct cs_etm_sampl
 
 static int deliver(struct cs_etm_synth *synth, enum cs_etm_event which, struct perf_sample *sample)
 {
-	u64 type = synth->events[which].sample_type;
-	u64 branch_type = synth->events[which].branch_sample_type;
+	const struct cs_etm_synth_event *kind = &synth->events[which];
 	union perf_event *event = synth->event;
 	int err = 0;
 
@@ -222,8 +221,10 @@ static int deliver(struct cs_etm_synth *synth, enum cs_etm_event which, struct p
 		.size = sizeof(event->header),
 	};
 	if (synth->opts->itrace.inject) {
-		event->header.size = perf_event__sample_event_size(sample, type, 0, branch_type);
-		err = perf_event__synthesize_sample(event, type, 0, branch_type, sample);
+		event->header.size = perf_event__sample_event_size(sample, kind->sample_type, 0,
+								   kind->branch_sample_type);
+		err = perf_event__synthesize_sample(event, kind->sample_type, 0,
+						    kind->branch_sample_type, sample);
 	}
 	err = err ?: perf_session__deliver_synth_event(synth->session, event, sample);
 	if (err)

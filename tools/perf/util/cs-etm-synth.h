@@ -33,7 +33,7 @@ struct cs_etm_synth {
 	struct perf_session *session;
 	const struct cs_etm_options *opts;
 	struct cs_etm_window window;
-	struct {
+	struct cs_etm_synth_event {
 		u64 id, sample_type, branch_sample_type;
 	} events[CS_ETM_NR_EVENTS];
 	u32 branch_filter;

@@ -478,10 +478,16 @@ static u8 next_packet(struct cs_etm_pkt_decoder *dec, struct cs_etm_pkt *pkt)
 	}
 
 	state->left -= pos - start;
-	if (type >= CS_ETM_PKT_DISCARD)
-		cs_etm_pkt_decoder__resync(dec);
-	else if (state->sync != SYNCED)
-		type = CS_ETM_PKT_NONE;
+	if (unlikely(type >= CS_ETM_PKT_DISCARD)) {
+		/* Packets are dropped whole, so their boundaries are still known. */
+		state->sync = NO_INFO;
+		state->pending = 0;
+	} else if (unlikely(state->sync != SYNCED)) {
+		pkt->value = 1;
+		pkt->count = 0;
+		type = type == CS_ETM_PKT_ATOMS ? CS_ETM_PKT_SKIPPED : CS_ETM_PKT_NONE;
+		state->pending = 0;
+	}
 	return type;
 }
 
