@@ -25,6 +25,6 @@ record true || skip "cannot record cs_etm: $(head -n 1 "$tmp/log")"
 
 # A little trace between each two switches, so that the ring fills bit by bit
 record perf bench sched pipe -l 6000 || { cat "$tmp/log"; exit 1; }
-size=$(perf report -D -i "$tmp/data" 2>/dev/null |
-	sed -n 's/.*PERF_RECORD_AUXTRACE size: \(0x[0-9a-f]*\).*/\1/p')
+# The word after the header of PERF_RECORD_AUXTRACE, so as not to need a decoder
+size=$(od -A n -v -t x8 -w8 "$tmp/data" | sed -n '/0030000000000047/{n;s/ */0x/p;q}')
 [ "$((size))" = $ring ] || { echo "FAIL: the snapshot has $((size)) bytes of $ring"; exit 1; }
