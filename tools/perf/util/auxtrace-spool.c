@@ -11,6 +11,7 @@
 
 #include "auxtrace-spool.h"
 #include "data.h"
+#include "data-salvage.h"
 #include "debug.h"
 #include "session.h"
 
@@ -47,17 +48,15 @@ static int copy_from_pipe(struct auxtrace_spool *spool, u64 size)
 		return failed("create a temporary file for the piped trace");
 
 	while (size) {
-		size_t got = min_t(u64, size, sizeof(buf));
-		ssize_t ret = perf_data__read(spool->session->data, memset(buf, 0, got), got);
+		ssize_t got = perf_data__read_some(spool->session->data, buf,
+						   min_t(u64, size, sizeof(buf)));
 
-		if (ret < 0)
+		if (got < 0)
 			return failed("read the piped trace");
-		size = ret ? size - got : 0;
-
-		/* A read that was cut short does not say where; what follows is still zero. */
-		while (!ret && got && !buf[got - 1])
-			got--;
-		if (fwrite(buf, 1, got, spool->copy) != got)
+		if (!got)
+			break;
+		size -= got;
+		if (fwrite(buf, 1, got, spool->copy) != (size_t)got)
 			return failed("copy the piped trace to a temporary file");
 		spool->size += got;
 	}

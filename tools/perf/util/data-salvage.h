@@ -4,7 +4,9 @@
 #define __PERF_DATA_SALVAGE_H
 
 #include <linux/types.h>
+#include <sys/types.h>
 
+struct perf_data;
 struct perf_record_auxtrace;
 struct perf_session;
 union perf_event;
@@ -23,5 +25,8 @@ int perf_session__salvage(struct perf_session *session);
 union perf_event *perf_session__trim_auxtrace(struct perf_session *session,
 					      union perf_event *event, u64 file_offset,
 					      struct perf_record_auxtrace *copy);
+
+/* As read(2): up to @size bytes, 0 at the end of the input, or -1 with errno set. */
+ssize_t perf_data__read_some(struct perf_data *data, void *buf, size_t size);
 
 #endif /* __PERF_DATA_SALVAGE_H */
