@@ -273,6 +273,8 @@ static int add_ring(struct ring *ring, const struct cs_etm_index_record *record,
 {
 	const u64 lasting = PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW | PERF_AUX_FLAG_OVERWRITE;
 	struct cs_etm_slice *like = &ring->like;
+	/* Then the thread that was running at the end of a record says nothing. */
+	bool whole_cpu = ring->index->cpu_wide && like->tid == -1;
 	int err = 0;
 
 	for (; !err && record < end; record++) {
@@ -280,8 +282,7 @@ static int add_ring(struct ring *ring, const struct cs_etm_index_record *record,
 		like->last_event = record->place.nr;
 		like->first_event = min(like->first_event, like->last_event);
 		like->cpu = record->place.cpu;
-		/* With a whole CPU traced, the thread that was running at the end says nothing. */
-		if (!ring->index->cpu_wide)
+		if (!whole_cpu)
 			like->tid = record->place.tid;
 
 		err = add_unclaimed(ring, record->place.start);

@@ -2,6 +2,7 @@
 /* Follow forks, execs, mappings and patched text, ahead of perf's own threads and maps. */
 #include <errno.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -274,6 +275,10 @@ static int add_kernel_map(struct map *map, void *data)
 	struct cs_etm_maps *maps = kernel->maps;
 	u64 start = map__start(map);
 
+	/* Without the options for guests, perf takes a guest's kernel for a module. */
+	if (machine__is_host(kernel->machine) &&
+	    strstarts(dso__short_name(map__dso(map)), "[guest.kernel"))
+		return 0;
 	if (kernel->low && start)
 		maps->code.kernel_start = min(maps->code.kernel_start, start);
 	return add_mapping(maps, kernel->space, 0, start, map__end(map) - start, 0,

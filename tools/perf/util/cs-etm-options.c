@@ -133,8 +133,9 @@ static void drop_impossible(struct cs_etm_options *opts, const struct cs_etm_met
 	struct itrace_synth_opts *itrace = &opts->itrace;
 	bool cycles = false, v4 = false, quick = itrace->quick;
 	bool memory = itrace->flc || itrace->llc || itrace->tlb || itrace->remote_access || itrace->mem;
-	bool intel = itrace->transactions || itrace->ptwrites || itrace->pwr_events ||
-		     itrace->other_events;
+	/* perf script --call-trace asks for w and p of its own accord. */
+	bool intel = itrace->transactions || itrace->other_events ||
+		     ((itrace->ptwrites || itrace->pwr_events) && !itrace->thread_stack);
 
 	for (unsigned int i = 0; i < md->nr_units; i++) {
 		cycles |= md->units[i].cycle_counts;

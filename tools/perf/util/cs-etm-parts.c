@@ -204,6 +204,24 @@ static int add_frames(struct builder *b, const u8 *data, size_t size, bool headl
 	return err;
 }
 
+/* Frames whose ID was overwritten can only be this one's, if their sink has no other. */
+static u8 only_id(struct builder *b)
+{
+	const struct cs_etm_unit *unit;
+	u8 found = 0;
+
+	for (u8 id = 1; id < CS_ETM_NR_TRACE_IDS; id++) {
+		int err = cs_etm__unit_of_trace_id(b->ids, b->slice->cpu, id, &unit);
+
+		if (err == -ENOENT)
+			continue;
+		if (err || found)
+			return 0;
+		found = id;
+	}
+	return found;
+}
+
 static int add_framed(struct builder *b)
 {
 	const struct cs_etm_slice *slice = b->slice;
@@ -217,7 +235,8 @@ static int add_framed(struct builder *b)
 		err = realloc_array_as_needed(b->scratch, b->scratch_size, end / CS_ETM_FRAME_BLOCK, NULL);
 
 	while (!err && pos < end) {
-		size_t size = cs_etm_frames__scan(slice->data + pos, end - pos, b->scratch);
+		size_t size = cs_etm_frames__scan(slice->data + pos, end - pos,
+						  headless ? only_id(b) : 0, b->scratch);
 		size_t first = b->parts->nr;
 
 		if (size)

@@ -463,15 +463,33 @@ static int take_exception(struct cs_etm_source *src, const struct cs_etm_record 
 	return err;
 }
 
+/* A branch into code that cannot be followed, to @target, has a sample, and the trace ends there. */
+static int sample_end(struct cs_etm_source *src, u64 count, u64 target)
+{
+	struct cs_etm_sample end = at_last(src, last_flags(src) | FLAGS_END);
+	const struct cs_etm_synth *synth = src->common->synth;
+	int err = 0;
+
+	if (target && (src->last.range.info.taken || src->last.exception)) {
+		if (cs_etm_synth__wants_branch(synth, last_flags(src)))
+			err = sample_branch(src, count, last_flags(src), target);
+		end.scope = &src->scope;
+		end.flags = FLAGS_END;
+		end.ip = target;
+	}
+	if (err || !cs_etm_synth__wants_branch(synth, end.flags))
+		return err;
+	return sample(src, CS_ETM_EVENT_BRANCHES, count, &end);
+}
+
 static int take_gap(struct cs_etm_source *src, enum cs_etm_gap gap, u64 next_pc, u64 count)
 {
 	const struct cs_etm_range *last = &src->last.range;
-	u32 flags = last_flags(src) | FLAGS_END;
 	bool pending = !src->last.exception && changes_calls(src, last);
 	int err = 0;
 
 	if (src->last.valid) {
-		struct cs_etm_sample new = at_last(src, flags);
+		struct cs_etm_sample new = at_last(src, last_flags(src) | FLAGS_END);
 
 		/* The branches since the last sample would otherwise be in none. */
 		if (src->common->opts->itrace.last_branch && src->due != NEVER &&
@@ -479,8 +497,7 @@ static int take_gap(struct cs_etm_source *src, enum cs_etm_gap gap, u64 next_pc,
 			err = sample_period(src, count, &new);
 		if (!err && src->stack && pending && next_pc)
 			err = cs_etm_stack__branch(src->stack, last, next_pc);
-		if (!err && cs_etm_synth__wants_branch(src->common->synth, flags))
-			err = sample_branch(src, count, flags, 0);
+		err = err ?: sample_end(src, count, gap == CS_ETM_GAP_CODE ? next_pc : 0);
 	}
 
 	src->last_stack = src->stack ?: src->last_stack;
@@ -532,7 +549,7 @@ static int take_time(struct cs_etm_source *src, u64 time, u64 count)
 
 static bool is_noticed(const struct cs_etm_source *src, const struct cs_etm_record *record)
 {
-	if (record->type == CS_ETM_REC_EXCEPTION || record->type == CS_ETM_REC_ERET)
+	if (record->type == CS_ETM_REC_EXCEPTION)
 		return wants(src, CS_ETM_EVENT_EXCEPTIONS) || amends(src->common->opts);
 	return record->type == CS_ETM_REC_LOSS || (record->type == CS_ETM_REC_GAP && src->last.valid);
 }
@@ -571,7 +588,7 @@ static int take_record(struct cs_etm_source *src, const struct cs_etm_record *re
 		src->last.range.info.branch = CS_ETM_BR_ERET;
 		src->last.range.info.taken = true;
 		src->last.exception = false;
-		return sample_exception(src, count, FLAGS_ERET, 0, 0);
+		return 0;
 	case CS_ETM_REC_GAP:
 		return take_gap(src, record->code, record->next_pc, count);
 	default:

@@ -19,9 +19,8 @@
 #include "session.h"
 #include "synthetic-events.h"
 
-/* Types of control flow event, as perf script knows them from Intel PT */
+/* The type of control flow event that perf script knows from Intel PT */
 #define CFE_INTR	1
-#define CFE_IRET	2
 
 static int add_event(struct cs_etm_synth *synth, enum cs_etm_event event,
 		     const struct perf_event_attr *attr, u64 *id)
@@ -283,7 +282,7 @@ int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
 	}
 	if (event == CS_ETM_EVENT_EXCEPTIONS) {
 		memset(&raw, 0, sizeof(raw));
-		raw.type = flags & PERF_IP_FLAG_RETURN ? CFE_IRET : CFE_INTR;
+		raw.type = CFE_INTR;
 		raw.ip = true;
 		raw.vector = from->exception;
 		sample.raw_data = perf_synth__raw_data(&raw);

@@ -34,10 +34,9 @@ static void note(struct cs_etm_frame_block *block, u8 id)
 	block->ids[id / 64] |= 1ULL << (id % 64);
 }
 
-size_t cs_etm_frames__scan(const u8 *data, size_t size, struct cs_etm_frame_block *blocks)
+size_t cs_etm_frames__scan(const u8 *data, size_t size, u8 id, struct cs_etm_frame_block *blocks)
 {
 	size_t pos = 0;
-	u8 id = 0;
 
 	size -= size % CS_ETM_FRAME_SIZE;
 	for (struct cs_etm_frame_block *block = blocks; pos < size; block++) {

@@ -35,10 +35,11 @@ static inline bool cs_etm_frame_block__has(const struct cs_etm_frame_block *bloc
 }
 
 /*
- * Fill in @blocks for the whole frames of @data, and stop at a barrier frame,
- * which a driver puts where trace is missing. Returns the size before it.
+ * Fill in @blocks for the whole frames of @data, which start as those of @id,
+ * or 0. Stop at a barrier frame, which a driver puts where trace is missing.
+ * Returns the size before it.
  */
-size_t cs_etm_frames__scan(const u8 *data, size_t size, struct cs_etm_frame_block *blocks);
+size_t cs_etm_frames__scan(const u8 *data, size_t size, u8 id, struct cs_etm_frame_block *blocks);
 
 /*
  * Find the first frame from @pos on that changes from one unit to another

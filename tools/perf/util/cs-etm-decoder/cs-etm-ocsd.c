@@ -88,6 +88,11 @@ static u32 read_code(const void *data, const ocsd_vaddr_t addr, const ocsd_mem_s
 	size = cs_etm_window__read(&ocsd->window, &ocsd->context.state.scope, addr, buf, size);
 	if (!size && !ocsd->window.mapping && cs_etm_context__retry(&ocsd->context, ocsd->out))
 		return read_code(data, addr, space, wanted, buf);
+	/* It asks for four bytes even of a narrow instruction that ends a mapping. */
+	if (size == 2 && wanted >= 4) {
+		memset(buf + size, 0, 2);
+		size += 2;
+	}
 	ocsd->code_read += size;
 	return size;
 }
