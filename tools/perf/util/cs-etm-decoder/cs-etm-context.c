@@ -14,8 +14,6 @@
 
 #define NEVER			(~0ULL)
 #define NO_EVENT		(~0U)
-/* TRCCONFIGR.VMID and VMIDOPT, which the kernel sets when it runs at EL2 */
-#define HOST_AT_EL2		(1U << 7 | 1U << 15)
 
 struct cs_etm_ahead cs_etm_ahead__find(const struct cs_etm_setup *setup,
 				       struct cs_etm_pkt_decoder *dec)
@@ -74,12 +72,12 @@ static void place(struct cs_etm_context *ctx, u32 from, u32 to)
 	const struct cs_etm_owner *owner = NULL;
 	u32 next = NO_EVENT;
 
-	/* What a guest runs, nothing says. Thread 0 is the idle task. */
+	/* What a guest runs, nothing says. */
 	*scope = (struct cs_etm_scope) { .guest = state->guest };
-	if (!state->guest && state->tid) {
+	if (!state->guest) {
 		owner = cs_etm_spaces__owner(all, state->tid, to, &next);
 		scope->tid = state->tid;
-		scope->pid = owner ? owner->pid : -1;
+		scope->pid = owner ? owner->pid : state->tid ? -1 : 0;
 	}
 	if (owner) {
 		scope->user = cs_etm_spaces__view(all, owner->space, from, to, &next);
@@ -156,7 +154,7 @@ void cs_etm_context__switch(struct cs_etm_context *ctx, struct cs_etm_output *ou
 
 	/* Under a host at EL2, EL1 is a guest, and so is the EL0 that it returns to. */
 	if (new->el)
-		state->guest = new->el == 1 && (unit->trcconfigr & HOST_AT_EL2) == HOST_AT_EL2;
+		state->guest = new->el == 1 && unit->tid_source == CS_ETM_TID_VMID;
 	state->el = new->el;
 	state->known = true;
 

@@ -65,6 +65,7 @@ static void forget_returns(struct cs_etm_flow_state *state)
 {
 	memset(state->returns, 0, sizeof(state->returns));
 	state->nr_returns = 0;
+	state->nr_doubtful = 0;
 	state->top = 0;
 }
 
@@ -72,8 +73,11 @@ static void gap(struct cs_etm_flow *flow, enum cs_etm_gap why)
 {
 	cs_etm_output__gap(flow->out, why, flow->state.where == PC_KNOWN ? flow->state.pc : 0);
 	flow->state.where = PC_UNKNOWN;
-	/* The unit's return stack has gone on without ours. */
-	forget_returns(&flow->state);
+	/* The unit's return stack goes on without ours, which may or may not stay right. */
+	if (why == CS_ETM_GAP_CODE)
+		flow->state.nr_doubtful = flow->state.nr_returns;
+	else
+		forget_returns(&flow->state);
 }
 
 static void lose(struct cs_etm_flow *flow, enum auxtrace_loss_cause cause, enum cs_etm_gap why,
@@ -111,6 +115,7 @@ static void no_code(struct cs_etm_flow *flow, const struct cs_etm_block_error *e
 	if (flow->state.unreadable == file && !error->nr_insns) {
 		flow->state.where = PC_UNKNOWN;
 		flow->state.reported = true;
+		flow->state.nr_doubtful = flow->state.nr_returns;
 		return;
 	}
 	lose(flow, error->cause, CS_ETM_GAP_CODE,
@@ -143,6 +148,13 @@ static void pop_return(struct cs_etm_flow *flow)
 
 	if (state->where != PC_INDIRECT || !state->nr_returns)
 		return;
+	if (state->nr_doubtful == state->nr_returns) {
+		cs_etm_output__loss(flow->out, AUXTRACE_LOSS_NO_CODE, (struct cs_etm_loss) {
+			.ip = state->pc,
+			.text = "Return address is from before unreadable code",
+		});
+		state->nr_doubtful--;
+	}
 	set_pc(flow, state->returns[state->top], PC_KNOWN);
 	state->top = (state->top + CS_ETM_RETURN_STACK - 1) % CS_ETM_RETURN_STACK;
 	state->nr_returns--;
@@ -200,7 +212,10 @@ static void leave(struct cs_etm_flow *flow, struct cs_etm_block *block, bool ato
 	if (pushes) {
 		state->top = (state->top + 1) % CS_ETM_RETURN_STACK;
 		state->returns[state->top] = end;
-		state->nr_returns += state->nr_returns < CS_ETM_RETURN_STACK;
+		if (state->nr_returns < CS_ETM_RETURN_STACK)
+			state->nr_returns++;
+		else if (state->nr_doubtful)
+			state->nr_doubtful--;
 	}
 	if (branch > CS_ETM_BR_CALL || block->unlinked) {
 		set_pc(flow, end - 4, PC_INDIRECT);

@@ -21,7 +21,9 @@ struct cs_etm_flow_state {
 	u64 returns[CS_ETM_RETURN_STACK];
 	u64 unreadable;		/* stands for the file that was reported last */
 	u16 where;		/* what @pc is worth */
-	u16 nr_returns, top;
+	u16 top;
+	u8 nr_returns;
+	u8 nr_doubtful;		/* of those, the oldest were there before a loss */
 	bool reported;		/* that the flow is lost */
 	bool aarch32;
 };

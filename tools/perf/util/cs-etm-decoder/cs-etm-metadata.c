@@ -94,16 +94,11 @@ static void read_v4(struct cs_etm_unit *unit, const u64 *params, u64 nr_params)
 	if (unit->arch == CS_ETM_ARCH_ETE)
 		unit->trcdevarch = params[ETE_DEVARCH];
 
-	/*
-	 * Without VMIDOPT, the VMID is a virtual machine's number and no thread's.
-	 * It is the place to look only for want of a context ID.
-	 */
-	if (unit->trcconfigr & V4_CONFIGR_VMIDOPT)
+	/* Without VMIDOPT, the VMID is a virtual machine's number and no thread's. */
+	if ((unit->trcconfigr & V4_CONFIGR_VMID) && (unit->trcconfigr & V4_CONFIGR_VMIDOPT))
 		unit->tid_source = CS_ETM_TID_VMID;
 	else if (unit->trcconfigr & V4_CONFIGR_CID)
 		unit->tid_source = CS_ETM_TID_CONTEXTID;
-	else if (unit->trcconfigr & V4_CONFIGR_VMID)
-		unit->tid_source = CS_ETM_TID_VMID;
 	unit->timestamps = unit->trcconfigr & V4_CONFIGR_TS;
 	unit->kernel_clock = nr_params > ts_source && params[ts_source] == TS_SOURCE_VIRTUAL;
 	unit->cycle_counts = unit->trcconfigr & V4_CONFIGR_CCI;
