@@ -53,7 +53,7 @@ passes() { same result "$(result "$PERF" "$OURS" "$1")" Ok; }
 
 for BASE in $BASES; do
 	PERF=$(built "$BASE" patched) && STOCK=$(built "$BASE" stock) || exit
-	OURS=$BUILD/$BASE/src/tools/perf THEIRS=$BUILD/$BASE/stock-src/tools/perf
+	OURS=$BUILD/$BASE/src/tools/perf THEIRS=$BUILD/$BASE/stock/src/tools/perf
 	theirs=$(names "$STOCK" "$THEIRS")
 	while IFS= read -r name; do
 		check "$BASE: perf test: $name" no_worse "$name"
