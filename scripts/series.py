@@ -8,6 +8,7 @@ the last one. So what is built is what is exported.
   series.py apply BASE [PATCH]  check out the series, or up to PATCH
   series.py diff BASE           show what was edited in the checkout
   series.py refresh BASE PATCH  fold those edits into PATCH
+  series.py reroll BASE         renew the context of patches that need it
   series.py list BASE           print each patch's commit and name
   series.py commit BASE [PATCH] print the commit of the series, or of PATCH
   series.py check               find what no series names
@@ -236,6 +237,35 @@ class Repo:
                 "Fold them into a patch with 'make refresh PATCH=name', "
                 f"or drop them with 'make revert BASE={self.base}'.")
 
+    def save(self, patch: Patch, parent: str) -> None:
+        """Rewrite the hunks as the difference to the work index."""
+        # The bases agree on little around a hunk that serves them all.
+        context = "-U1" if patch.path.parent.name == "common" else "-U3"
+        hunks = self.git("diff", "--cached", context, parent, "--", ".",
+                         *(f":!{path}" for _, path, _ in patch.files),
+                         index="work")
+        patch.path.write_text(patch.header + "---\n" +
+                              re.sub(r"^index .*\n", "", hunks, flags=re.M))
+
+    def reroll(self) -> None:
+        """Accept a hunk whose nearest line of context still fits."""
+        parent = self.import_base()
+        for patch in self.patches:
+            if (not self.fits(patch, parent)
+                    and self.fits(patch, parent, "-C1")):
+                self.save(patch, parent)
+                print(f"  REROLL  {patch.name}")
+            parent = self.commit_patch(Patch(patch.path, ""), parent)
+
+    def fits(self, patch: Patch, parent: str, *options: str) -> bool:
+        self.git("read-tree", parent, index="work")
+        try:
+            self.git("apply", "--cached", "--allow-empty", *options,
+                     index="work", stdin=patch.hunks)
+        except subprocess.CalledProcessError:
+            return False
+        return True
+
     def refresh(self, patch: Patch) -> None:
         edits = self.git("diff", "-U2", "HEAD")
         upto = self.patches[:self.patches.index(patch) + 1]
@@ -256,13 +286,7 @@ class Repo:
                 *error.stderr.splitlines(),
                 f"Drop them, run 'scripts/series.py apply {self.base} "
                 f"{patch.path.stem}', and edit there.")
-        # The bases agree on little around a hunk that serves them all.
-        context = "-U1" if patch.path.parent.name == "common" else "-U3"
-        hunks = self.git("diff", "--cached", context, parent, "--", ".",
-                         *(f":!{path}" for _, path, _ in patch.files),
-                         index="work")
-        patch.path.write_text(patch.header + "---\n" +
-                              re.sub(r"^index .*\n", "", hunks, flags=re.M))
+        self.save(patch, parent)
         self.git("reset", "-q", "--hard")
         self.patches = read_series(self.base)
         self.apply()
@@ -278,6 +302,8 @@ def main(verb: str, base: str, name: str = "") -> None:
         print(repo.git("diff", "HEAD"), end="")
     elif verb == "refresh":
         repo.refresh(repo.find(name))
+    elif verb == "reroll":
+        repo.reroll()
     elif verb == "list":
         for patch, commit in zip(repo.patches, repo.commits()[1:]):
             print(commit, patch.name)
