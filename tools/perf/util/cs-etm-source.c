@@ -11,6 +11,7 @@
 
 #define NEVER		(~0ULL)
 
+#define FLAGS_COND	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_CONDITIONAL)
 #define FLAGS_CALL	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_CALL)
 #define FLAGS_RETURN	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_RETURN)
 #define FLAGS_ERET	(FLAGS_RETURN | PERF_IP_FLAG_INTERRUPT)
@@ -19,16 +20,16 @@
 
 static const struct {
 	u32 flags;
-	u8 type;
+	struct branch_flags entry;
 } branches[] = {
-	[CS_ETM_BR_NONE] = { 0, PERF_BR_UNKNOWN },
-	[CS_ETM_BR_JUMP] = { PERF_IP_FLAG_BRANCH, PERF_BR_UNCOND },
-	[CS_ETM_BR_COND] = { PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_CONDITIONAL, PERF_BR_COND },
-	[CS_ETM_BR_CALL] = { FLAGS_CALL, PERF_BR_CALL },
-	[CS_ETM_BR_IND_CALL] = { FLAGS_CALL, PERF_BR_IND_CALL },
-	[CS_ETM_BR_IND_JUMP] = { PERF_IP_FLAG_BRANCH, PERF_BR_IND },
-	[CS_ETM_BR_RETURN] = { FLAGS_RETURN, PERF_BR_RET },
-	[CS_ETM_BR_ERET] = { FLAGS_ERET, PERF_BR_ERET },
+	[CS_ETM_BR_NONE] = { 0, { .type = PERF_BR_UNKNOWN } },
+	[CS_ETM_BR_JUMP] = { PERF_IP_FLAG_BRANCH, { .type = PERF_BR_UNCOND } },
+	[CS_ETM_BR_COND] = { FLAGS_COND, { .type = PERF_BR_COND } },
+	[CS_ETM_BR_CALL] = { FLAGS_CALL, { .type = PERF_BR_CALL } },
+	[CS_ETM_BR_IND_CALL] = { FLAGS_CALL, { .type = PERF_BR_IND_CALL } },
+	[CS_ETM_BR_IND_JUMP] = { PERF_IP_FLAG_BRANCH, { .type = PERF_BR_IND } },
+	[CS_ETM_BR_RETURN] = { FLAGS_RETURN, { .type = PERF_BR_RET } },
+	[CS_ETM_BR_ERET] = { FLAGS_ERET, { .type = PERF_BR_ERET } },
 };
 
 static const u32 exceptions[] = {
@@ -203,44 +204,48 @@ static int sample_branch(struct cs_etm_source *src, u64 count, u32 flags, u64 ta
 	return sample(src, CS_ETM_EVENT_BRANCHES, count, &new);
 }
 
-static void add_branch(struct cs_etm_source *src, const struct cs_etm_range *from, u64 to, u8 type)
+/* The cycles since the last branch that had any go to the oldest of these. */
+static void add_branches(struct cs_etm_source *src, struct branch_entry *entries, unsigned int nr)
 {
-	struct branch_entry entry = { .from = cs_etm_range__last(from), .to = to };
-
-	entry.flags.type = type;
-	entry.flags.cycles = min_t(u64, src->branch_cycles, 0xffff);
+	if (src->branch_cycles)
+		entries[nr - 1].flags.cycles = min_t(u64, src->branch_cycles, 0xffff);
 	src->branch_cycles = 0;
-	cs_etm_stack__add_branch(src->stack, &entry);
+	cs_etm_stack__add_branches(src->stack, entries, nr);
 }
 
 /* Of the branches between the ranges that were passed over, only the last few matter. */
-void cs_etm_source__fold(struct cs_etm_source *src)
+static void fold(struct cs_etm_source *src)
 {
-	unsigned int room = src->common->opts->branch_stack_size;
-	u32 end = src->feed.range, i = end;
-	const struct cs_etm_range *ranges;
+	struct branch_entry *first = src->common->stacks.scratch, *entry = first;
+	const struct branch_entry *full = first + src->common->opts->branch_stack_size;
+	const struct cs_etm_range *range, *oldest;
 
-	if (src->folded >= end || !room)
+	if (src->folded >= src->feed.range || entry == full)
 		return;
 
-	ranges = src->feed.batch->ranges;
-	for (; i > src->folded && room; i--)
-		room -= ranges[i - 2].info.taken;
-	if (i > src->folded)
-		src->branch_cycles = 0;
-	for (; i < end; i++) {
-		if (ranges[i - 1].info.taken)
-			add_branch(src, &ranges[i - 1], ranges[i].start,
-				   branches[ranges[i - 1].info.branch].type);
+	oldest = src->feed.batch->ranges + src->folded - 1;
+	range = src->feed.batch->ranges + src->feed.range - 1;
+	for (; range > oldest && entry < full; range--) {
+		entry->from = cs_etm_range__last(range - 1);
+		entry->to = range->start;
+		entry->flags = branches[range[-1].info.branch].entry;
+		entry += range[-1].info.taken;
 	}
-	src->folded = end;
+
+	while (range > oldest && src->branch_cycles) {
+		if ((--range)->info.taken)
+			src->branch_cycles = 0;
+	}
+	if (entry > first)
+		add_branches(src, first, entry - first);
+	src->folded = src->feed.range;
 }
 
 static u8 type_of(const struct cs_etm_source *src, u32 flags)
 {
 	if (flags & PERF_IP_FLAG_SYSCALLRET)
 		return flags & PERF_IP_FLAG_CALL ? PERF_BR_SYSCALL : PERF_BR_SYSRET;
-	return src->last.exception ? PERF_BR_IRQ : branches[src->last.range.info.branch].type;
+	return src->last.exception ? PERF_BR_IRQ : branches[src->last.range.info.branch].entry.type;
 }
 
 static bool changes_calls(const struct cs_etm_source *src, const struct cs_etm_range *range)
@@ -291,8 +296,15 @@ static int update_stacks(struct cs_etm_source *src, u32 flags, u64 target)
 	if (!src->last.valid)
 		return cs_etm_stack__resume(src->stack, target);
 
-	if (src->common->opts->branch_stack_size && (from->info.taken || src->last.exception))
-		add_branch(src, from, target, type_of(src, flags));
+	if (src->common->opts->branch_stack_size && (from->info.taken || src->last.exception)) {
+		struct branch_entry entry = {
+			.from = cs_etm_range__last(from),
+			.to = target,
+			.flags.type = type_of(src, flags),
+		};
+
+		add_branches(src, &entry, 1);
+	}
 	if (!src->last.exception && changes_calls(src, from))
 		return cs_etm_stack__branch(src->stack, from, target);
 	return 0;
@@ -355,7 +367,7 @@ static int step(struct cs_etm_source *src)
 	     src->scope.needs > src->common->sideband->delivered) && must_wait(src, end))
 		return CS_ETM_SOURCE_WAITS;
 
-	cs_etm_source__fold(src);
+	fold(src);
 	if (!src->entered)
 		err = enter(src);
 	if (!err && src->stack)
@@ -570,7 +582,7 @@ static int take_record(struct cs_etm_source *src, const struct cs_etm_record *re
 	if (err || record->type == CS_ETM_REC_TIME)
 		return err ?: take_time(src, record->time, count);
 
-	cs_etm_source__fold(src);
+	fold(src);
 	src->careful = true;
 	switch (record->type) {
 	case CS_ETM_REC_CYCLES:
@@ -612,7 +624,7 @@ static int run_batch(struct cs_etm_source *src)
 		} else if (more) {
 			ret = take_record(src, &batch->records[feed->record]);
 		} else {
-			cs_etm_source__fold(src);
+			fold(src);
 			src->folded = 0;
 			return cs_etm_feed__next_batch(feed) ?: feed->batch ? CS_ETM_SOURCE_PAUSES : 0;
 		}

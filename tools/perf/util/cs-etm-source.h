@@ -93,7 +93,4 @@ void cs_etm_source__exit(struct cs_etm_source *source);
  */
 int cs_etm_source__run(struct cs_etm_source *source);
 
-/* Bring the branch stack up to date. */
-void cs_etm_source__fold(struct cs_etm_source *source);
-
 #endif /* __PERF_CS_ETM_SOURCE_H */

@@ -27,9 +27,10 @@ int cs_etm_stacks__init(struct cs_etm_stacks *stacks, struct perf_session *sessi
 		.opts = opts,
 		.code = code,
 		.by_tid = intlist__new(NULL),
+		.scratch = calloc(opts->branch_stack_size + 1, sizeof(*stacks->scratch)),
 	};
 	INIT_LIST_HEAD(&stacks->all);
-	return stacks->by_tid ? 0 : -ENOMEM;
+	return stacks->by_tid && stacks->scratch ? 0 : -ENOMEM;
 }
 
 void cs_etm_stacks__exit(struct cs_etm_stacks *stacks)
@@ -42,6 +43,7 @@ void cs_etm_stacks__exit(struct cs_etm_stacks *stacks)
 		free(stack);
 	}
 	intlist__delete(stacks->by_tid);
+	free(stacks->scratch);
 }
 
 static bool in_kernel(const struct cs_etm_stack *stack, u64 addr)
@@ -306,13 +308,16 @@ int cs_etm_stack__resume(struct cs_etm_stack *stack, u64 addr)
 	return err;
 }
 
-void cs_etm_stack__add_branch(struct cs_etm_stack *stack, const struct branch_entry *entry)
+void cs_etm_stack__add_branches(struct cs_etm_stack *stack, const struct branch_entry *entries,
+				unsigned int nr)
 {
-	unsigned int size = stack->stacks->opts->branch_stack_size;
+	unsigned int size = stack->stacks->opts->branch_stack_size, first;
 
-	stack->newest = (stack->newest ?: size) - 1;
-	stack->branches[stack->newest] = *entry;
-	stack->nr_branches += stack->nr_branches < size;
+	stack->newest += stack->newest < nr ? size - nr : -nr;
+	stack->nr_branches = min(stack->nr_branches + nr, size);
+	first = min(nr, size - stack->newest);
+	memcpy(stack->branches + stack->newest, entries, first * sizeof(*entries));
+	memcpy(stack->branches, entries + first, (nr - first) * sizeof(*entries));
 }
 
 /* The depth at which the thread was when another event's sample at @ip was taken */

@@ -57,6 +57,7 @@ struct cs_etm_stacks {
 	const struct cs_etm_code *code;
 	struct intlist *by_tid;
 	struct list_head all;
+	struct branch_entry *scratch;	/* room for a branch stack */
 };
 
 int cs_etm_stacks__init(struct cs_etm_stacks *stacks, struct perf_session *session,
@@ -83,7 +84,9 @@ int cs_etm_stack__resume(struct cs_etm_stack *stack, u64 addr);
 /* The thread may have a new program. */
 void cs_etm_stack__check_program(struct cs_etm_stack *stack, const struct cs_etm_scope *scope);
 
-void cs_etm_stack__add_branch(struct cs_etm_stack *stack, const struct branch_entry *entry);
+/* The newest first, and no more than the stack holds */
+void cs_etm_stack__add_branches(struct cs_etm_stack *stack, const struct branch_entry *entries,
+				unsigned int nr);
 
 /*
  * Fill in @size addresses, or the last branches. With @late, @ip is that of
