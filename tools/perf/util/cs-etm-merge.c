@@ -4,13 +4,13 @@
 #include <linux/kernel.h>
 #include <stdlib.h>
 
+#include "auxtrace-progress.h"
 #include "cs-etm-merge.h"
 #include "cs-etm-plan.h"
 #include "cs-etm-source.h"
 #include "debug.h"
 #include "sample.h"
 #include "session.h"
-#include "ui/progress.h"
 
 enum { SAID_NATIVE = 1, SAID_OPENCSD = 2 };
 
@@ -176,10 +176,10 @@ int cs_etm_merge__run(struct cs_etm_common *common, struct cs_etm_parts *parts,
 		sideband->data = &merge;
 	}
 
-	ui_progress__init_size(&merge.progress, plan->bytes, "Decoding trace...");
+	auxtrace_progress__start(&merge.progress, plan->bytes);
 	while (!err && first_waiting(&merge) && !session_done())
 		err = run_first(&merge);
-	ui_progress__finish();
+	auxtrace_progress__finish();
 	if (!err && !session_done())
 		err = auxtrace_sideband__deliver(sideband, sideband->nr);
 	sideband->amend = NULL;

@@ -1,0 +1,107 @@
+// SPDX-License-Identifier: GPL-2.0
+/* For as long as trace is sound, the native decoder and OpenCSD find the same ranges. */
+#include <assert.h>
+#include <stdlib.h>
+
+#include "cs-etm-harness.h"
+
+/* Where OpenCSD is known to depart from the architecture, or the architecture leaves it open */
+static bool comparable(const struct harness *harness, const struct cs_etm_pkt_decoder *dec,
+		       const struct cs_etm_pkt *pkt, bool pending)
+{
+	bool speculates = dec->config.max_speculation;
+
+	/* It wants the address of an exception next, and a 64-bit context before a short one. */
+	if (pending && pkt->type != CS_ETM_PKT_EXCEPTION)
+		return false;
+	if (pkt->has_context && !pkt->context.aarch64)
+		return false;
+
+	switch (pkt->type) {
+	case CS_ETM_PKT_NONE:
+		return dec->state.pending != CS_ETM_PKT_Q;
+	case CS_ETM_PKT_SYNC:
+		return !pkt->count;
+	case CS_ETM_PKT_CYCLES:
+		return !speculates || !pkt->count;
+	case CS_ETM_PKT_COMMIT:
+	case CS_ETM_PKT_CANCEL:
+		return speculates;
+	case CS_ETM_PKT_EXCEPTION:
+		return !pkt->at_target || !harness->unit.return_stack;
+	case CS_ETM_PKT_SOURCE:
+		return !harness->unit.return_stack;
+	case CS_ETM_PKT_TRACE_ON ... CS_ETM_PKT_TIMESTAMP:
+	case CS_ETM_PKT_CONTEXT ... CS_ETM_PKT_ERET:
+	case CS_ETM_PKT_ATOMS:
+		return true;
+	default:
+		return false;
+	}
+}
+
+static size_t comparable_size(const struct harness *harness)
+{
+	struct cs_etm_pkt_decoder dec;
+	struct cs_etm_pkt pkt;
+	size_t size = 0;
+	bool pending;
+
+	cs_etm_pkt_decoder__init(&dec, &harness->unit, &harness->stream.bytes, 0);
+	do {
+		pending = dec.state.pending;
+		if (!pending)
+			size = cs_etm_pkt_decoder__offset(&dec);
+		cs_etm_pkt_decoder__next(&dec, &pkt);
+	} while (comparable(harness, &dec, &pkt, pending));
+	return size;
+}
+
+/* The next range, or NULL at the end or at a loss after which the two may part */
+static const struct item *next_range(const struct items *all, size_t *pos)
+{
+	while (*pos < all->nr) {
+		const struct item *item = &all->items[(*pos)++];
+
+		if (item->type == ITEM_RANGE)
+			return item;
+		if (item->type == CS_ETM_REC_GAP && item->code != CS_ETM_GAP_OFF) {
+			*pos = all->nr + 1;
+			break;
+		}
+	}
+	return NULL;
+}
+
+int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
+{
+	const struct item *ours, *theirs;
+	struct items native, opencsd;
+	struct harness harness;
+	size_t i = 0, j = 0;
+
+	if (!harness__init(&harness, data, size) || harness.setup.quick || harness.setup.event_times)
+		return -1;
+	harness.stream.bytes.to = comparable_size(&harness);
+	if (!harness.stream.bytes.to)
+		return -1;
+
+	harness__decode(&harness, 1, &native);
+	harness.setup.choice = CS_ETM_DECODER_OPENCSD;
+	harness__decode(&harness, 1, &opencsd);
+
+	for (;;) {
+		ours = next_range(&native, &i);
+		theirs = next_range(&opencsd, &j);
+		if (!ours || !theirs)
+			break;
+		assert(ours->address == theirs->address && ours->count == theirs->count);
+	}
+	/* One may end sooner only at a loss. */
+	assert(!theirs || i > native.nr);
+	assert(!ours || j > opencsd.nr);
+
+	free(native.items);
+	free(opencsd.items);
+	return 0;
+}

@@ -1,0 +1,12 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Show how far a decode has come, also outside the TUI. */
+#ifndef __PERF_AUXTRACE_PROGRESS_H
+#define __PERF_AUXTRACE_PROGRESS_H
+
+#include "ui/progress.h"
+
+/* Between the two, call ui_progress__update() with the bytes that were decoded. */
+void auxtrace_progress__start(struct ui_progress *progress, u64 bytes);
+void auxtrace_progress__finish(void);
+
+#endif /* __PERF_AUXTRACE_PROGRESS_H */
