@@ -3,7 +3,7 @@
 # Where stock 7.3 is right, we print what it prints. These differences are meant:
 #   an indirect BR is a jump, not a return;
 #   a buffer ends with a 'tr end' sample;
-#   branch stack entries have a type and cycles.
+#   branch stack entries have a type and cycles, and so perf report adds statistics.
 . "$(dirname "$0")/cs-etm/lib.sh"
 
 # Stock is right about one buffer without timestamps.
@@ -46,9 +46,17 @@ done
 for itrace in i1000il i100il8; do
 	check_bases "script --itrace=$itrace" script $itrace ,brstack
 done
-for itrace in b c cr; do
+for itrace in b c; do
 	check_bases "script --itrace=$itrace" script $itrace ,addr,flags
 done
+
+returns()
+{
+	recording
+	stock script --symfs root --itrace=r -F "$COMMON,addr,flags" | level | grep -v ': jmp ' >wanted
+	with_both same_as_stock script --itrace=r -F "$COMMON,addr,flags"
+}
+check_bases 'script --itrace=r' returns
 check_bases 'script --itrace=b, per-thread with ETE' script b ,addr,flags \
 	'record per-thread; unit 0 ete'
 
@@ -66,8 +74,8 @@ check_bases 'script --itrace=bi100i, with the usual fields' defaults --itrace=bi
 report()
 {
 	recording
-	stock report --symfs root --stdio -q "$@" | level | sort >wanted
-	perf report --stdio -q "$@" | level | sort >got
+	stock report --symfs root --stdio -q "$@" | sed '/^#$/d' | level | sort >wanted
+	perf report --stdio -q "$@" | sed '/^# Branch Statistics/,$d; /^#$/d' | level | sort >got
 	holds "$(wc -l <wanted) > 10"
 	same_file "perf report $*" got wanted
 }
@@ -95,7 +103,8 @@ check_bases 'inject --itrace=i1000il64 --strip' inject
 kernel()
 {
 	"$TOP/scripts/wrap-capture.py" juno-ret-stck . --set configr=0x1041 >/dev/null
-	stock script --symfs root --itrace=i10i -F "$COMMON" | level | sort -s -k 3,3 >wanted
+	stock script --symfs root --itrace=i10i -F "$COMMON" 2>stock.err | level |
+		sort -s -k 3,3 >wanted
 	perf script --itrace=i10i -F "$COMMON" | level | sort -s -k 3,3 >got
 	same_file samples got wanted
 }

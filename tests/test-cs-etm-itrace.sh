@@ -75,7 +75,7 @@ check_bases 'branch stacks hold the last branches, with their types' branch_stac
 depth_is_steady()
 {
 	perf script --itrace=i1ig1024 --no-inline -F ip,sym |
-		awk 'NF { if (!depth++) leaf = $2; next } leaf == "round_done" { print depth } { depth = 0 }' |
+		awk 'NF { if (!depth++) leaf = $2; next } depth && leaf == "round_done" { print depth } { depth = 0 }' |
 		uniq -c >depths
 	# round_done, main, two of libc's and _start
 	same 'depths of round_done' "$(awk '{ print $2 }' depths | xargs)" 5
@@ -90,14 +90,14 @@ unpaired()
 }
 check_bases 'tail calls, PLT stubs, longjmp and signals leave no frames behind' unpaired
 
-# An instruction takes 1 ns.
+# An instruction takes 1 ns. As with Intel PT, the first sample is at the start.
 evenly_spaced()
 {
 	local period
 
 	for period in 10us 10000ns; do
 		perf script --itrace=i$period --ns -F time | tr -d : | awk '
-			NR > 1 && (($1 - last) * 1e9 < 9800 || ($1 - last) * 1e9 > 10200) { print; exit 1 }
+			NR > 2 && (($1 - last) * 1e9 < 9800 || ($1 - last) * 1e9 > 10200) { print; exit 1 }
 			{ last = $1 }
 			END { if (NR < total / 10000 - 1) exit 1 }' total="$(count app.log)"
 	done
