@@ -47,7 +47,8 @@ static void frame(struct framed *framed, const struct gen_bytes *trace, u32 long
 			(size / CS_ETM_FRAME_BLOCK + 1) * sizeof(struct cs_etm_frame_block));
 	framed->bytes = (struct cs_etm_bytes) {
 		.data = framed->frames.data,
-		.to = cs_etm_frames__scan(framed->frames.data, size, (void *)framed->blocks.data),
+		.to = cs_etm_frames__scan(framed->frames.data, size, 0,
+					  (void *)framed->blocks.data),
 		.blocks = (void *)framed->blocks.data,
 		.trace_id = TRACE_ID,
 	};
