@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* For as long as trace is sound, the native decoder and OpenCSD find the same ranges. */
-#include <assert.h>
+#include <inttypes.h>
+#include <sanitizer/lsan_interface.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "cs-etm-harness.h"
@@ -28,7 +30,7 @@ static bool comparable(const struct harness *harness, const struct cs_etm_pkt_de
 	case CS_ETM_PKT_CANCEL:
 		return speculates;
 	case CS_ETM_PKT_EXCEPTION:
-		return !pkt->at_target || !harness->unit.return_stack;
+		return pkt->value % 4 == 0 && (!pkt->at_target || !harness->unit.return_stack);
 	case CS_ETM_PKT_SOURCE:
 		return !harness->unit.return_stack;
 	case CS_ETM_PKT_TRACE_ON ... CS_ETM_PKT_TIMESTAMP:
@@ -73,6 +75,15 @@ static const struct item *next_range(const struct items *all, size_t *pos)
 	return NULL;
 }
 
+static void show(const char *name, const struct items *all, size_t end)
+{
+	fprintf(stderr, "%s:", name);
+	for (size_t i = end > 8 ? end - 8 : 0; i < end; i++)
+		fprintf(stderr, " %u.%u/%" PRIx64 "+%u", all->items[i].type, all->items[i].code,
+			all->items[i].address, all->items[i].count);
+	fprintf(stderr, "\n");
+}
+
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
 	const struct item *ours, *theirs;
@@ -88,18 +99,22 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 
 	harness__decode(&harness, 1, &native);
 	harness.setup.choice = CS_ETM_DECODER_OPENCSD;
+	/* It leaks the elements that are uncommitted at the end. */
+	__lsan_disable();
 	harness__decode(&harness, 1, &opencsd);
+	__lsan_enable();
 
-	for (;;) {
+	do {
 		ours = next_range(&native, &i);
 		theirs = next_range(&opencsd, &j);
-		if (!ours || !theirs)
-			break;
-		assert(ours->address == theirs->address && ours->count == theirs->count);
-	}
+	} while (ours && theirs && ours->address == theirs->address && ours->count == theirs->count);
+
 	/* One may end sooner only at a loss. */
-	assert(!theirs || i > native.nr);
-	assert(!ours || j > opencsd.nr);
+	if ((theirs && i <= native.nr) || (ours && j <= opencsd.nr)) {
+		show("native", &native, i);
+		show("OpenCSD", &opencsd, j);
+		abort();
+	}
 
 	free(native.items);
 	free(opencsd.items);

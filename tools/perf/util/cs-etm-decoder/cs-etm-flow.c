@@ -310,8 +310,12 @@ static void take_address(struct cs_etm_flow *flow, u64 addr)
 {
 	if (flow->state.where == PC_KNOWN && flow->state.pc != addr)
 		contradict(flow, flow->state.pc, "Address is not where the code leads");
-	if (following(flow))
-		set_pc(flow, addr, PC_KNOWN);
+	if (!following(flow))
+		return;
+	set_pc(flow, addr, PC_KNOWN);
+	if (addr % 4)
+		lose(flow, AUXTRACE_LOSS_MISMATCH, CS_ETM_GAP_CODE,
+		     (struct cs_etm_loss) { .text = "T32 address in A64 code" });
 }
 
 /* Can the code from the PC up to @end be read? If not, that is reported. */
