@@ -30,7 +30,10 @@ struct file {
 	u8 bytes[];
 };
 
-/* Without a build ID, the host's own file of that name is what perf finds. */
+/*
+ * Without a build ID, the host's own file of that name is what perf finds. But
+ * perf inject --jit labels its files with the host's architecture too.
+ */
 static bool is_foreign(int fd)
 {
 	Elf32_Ehdr ehdr;
@@ -60,7 +63,7 @@ static int check(struct file *file, struct dso *dso)
 	if (dso__has_build_id(dso) &&
 	    (filename__read_build_id(path, &found) <= 0 || !dso__build_id_equal(dso, &found)))
 		cause = AUXTRACE_LOSS_BUILD_ID;
-	else if (is_foreign(fd))
+	else if (!dso__has_build_id(dso) && !strstr(file->image.name, "/jitted-") && is_foreign(fd))
 		cause = AUXTRACE_LOSS_NO_CODE;
 	dso__data_put_fd(dso);
 	return cause;

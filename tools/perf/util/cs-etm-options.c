@@ -85,7 +85,7 @@ static u64 to_time(const struct cs_etm_setup *setup, u64 timestamp)
 	return tsc_to_perf_time(timestamp, &opts->tc);
 }
 
-static bool wanted(pid_t pid, pid_t tid)
+bool cs_etm_options__want_thread(pid_t pid, pid_t tid)
 {
 	return (!symbol_conf.pid_list || intlist__has_entry(symbol_conf.pid_list, pid)) &&
 	       (!symbol_conf.tid_list || intlist__has_entry(symbol_conf.tid_list, tid));
@@ -205,8 +205,8 @@ static void init_filters(struct cs_etm_options *opts, const struct itrace_synth_
 	bool may_skip = !opts->call_stacks && !opts->itrace.initial_skip;
 
 	opts->itrace.cpu_bitmap = may_skip ? given->cpu_bitmap : NULL;
-	if (!opts->itrace.initial_skip && (symbol_conf.pid_list || symbol_conf.tid_list))
-		opts->setup.wanted = wanted;
+	opts->some_threads = !opts->itrace.initial_skip &&
+			     (symbol_conf.pid_list || symbol_conf.tid_list);
 
 	opts->window_end = ~0ULL;
 	if (!opts->clock || !given->range_num)

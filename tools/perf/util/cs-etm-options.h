@@ -22,6 +22,7 @@ struct cs_etm_options {
 	u64 period;
 	bool period_in_time;	/* else it is in instructions */
 	u64 window_start, window_end;	/* trace outside may be skipped */
+	bool some_threads;	/* and so may that of threads that are not wanted */
 
 	bool call_stacks;
 	unsigned int branch_stack_size;
@@ -31,6 +32,9 @@ struct cs_etm_options {
 /* @evsel is the CoreSight event, or NULL. */
 int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *session,
 			 const struct cs_etm_metadata *md, struct evsel *evsel);
+
+/* Do --pid and --tid let the samples of this thread through? */
+bool cs_etm_options__want_thread(pid_t pid, pid_t tid);
 
 /* Are the trace and the side-band events on one clock? */
 static inline bool cs_etm_options__synced(const struct cs_etm_options *opts)

@@ -5,18 +5,30 @@
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "auxtrace-sideband.h"
 #include "cs-etm-maps.h"
 #include "cs-etm-options.h"
 #include "cs-etm-plan.h"
+#include "intlist.h"
 #include "perf.h"
+#include "symbol.h"
 
 /* Less than this is decoded sooner than it is handed to a worker. */
 #define MIN_SHARED_SIZE		2048
+/* To look for more threads than this takes longer than to decode. */
+#define MAX_SOUGHT		8
 /* So that there is always a later time to wait for */
 #define LATEST			(~0ULL - 1)
 #define COMPARE(a, b)		(((a) > (b)) - ((a) < (b)))
+
+struct filter {
+	const struct cs_etm_options *opts;
+	const struct auxtrace_sideband *sideband;
+	pid_t tids[MAX_SOUGHT];
+	size_t nr_tids;
+};
 
 static const struct cs_etm_part *part_of(const struct cs_etm_piece *piece)
 {
@@ -98,9 +110,56 @@ static void find_last_times(struct cs_etm_part *first, struct cs_etm_part *end)
 	}
 }
 
-static bool excluded(const struct cs_etm_part *part, const struct cs_etm_options *opts,
-		     const struct auxtrace_sideband *sideband)
+/* Could a context packet of @bytes name @tid? Looking for its bytes is quicker than decoding. */
+static bool may_name(const struct cs_etm_bytes *bytes, pid_t tid)
 {
+	const u8 id[] = { tid, tid >> 8, tid >> 16, tid >> 24 };
+	u8 buf[sizeof(id) + CS_ETM_FRAME_BLOCK];
+	size_t size = 0;
+
+	for (size_t pos = bytes->from; pos < bytes->to;) {
+		size_t keep = min(size, sizeof(id));
+
+		memmove(buf, buf + size - keep, keep);
+		size = keep + cs_etm_bytes__read(bytes, &pos, buf + keep);
+		if (memmem(buf, size, id, sizeof(id)))
+			return true;
+	}
+	return false;
+}
+
+static void find_threads(struct filter *filter, const struct cs_etm_spaces *all)
+{
+	struct int_node *node;
+
+	if (symbol_conf.tid_list) {
+		intlist__for_each_entry(node, symbol_conf.tid_list)
+			filter->tids[filter->nr_tids++ % MAX_SOUGHT] = node->i;
+		return;
+	}
+	for (u32 i = 0; i < all->nr_owners; i++) {
+		if (cs_etm_options__want_thread(all->owners[i].pid, all->owners[i].tid))
+			filter->tids[filter->nr_tids++ % MAX_SOUGHT] = all->owners[i].tid;
+	}
+}
+
+static bool lacks_threads(const struct cs_etm_stream *stream, const struct filter *filter)
+{
+	if (!filter->opts->some_threads || filter->nr_tids > MAX_SOUGHT ||
+	    cs_etm_unit__is_v3(stream->unit) || cs_etm_options__want_thread(0, 0))
+		return false;
+
+	for (size_t i = 0; i < filter->nr_tids; i++) {
+		if (filter->tids[i] == stream->tid ||
+		    (stream->unit->tid_source && may_name(&stream->bytes, filter->tids[i])))
+			return false;
+	}
+	return true;
+}
+
+static bool excluded(const struct cs_etm_part *part, const struct filter *filter)
+{
+	const struct cs_etm_options *opts = filter->opts;
 	const unsigned long *cpus = opts->itrace.cpu_bitmap;
 	u32 last_event = part->stream.last_event;
 
@@ -108,16 +167,17 @@ static bool excluded(const struct cs_etm_part *part, const struct cs_etm_options
 		return true;
 	/* A loss has no time but that of its AUX record. */
 	if (!part->nr_pieces && cs_etm_options__synced(opts))
-		return sideband->times[last_event] < opts->window_start;
-	return part->last_time < opts->window_start;
+		return filter->sideband->times[last_event] < opts->window_start;
+	return part->last_time < opts->window_start ||
+	       (part->nr_pieces && lacks_threads(&part->stream, filter));
 }
 
-static void skip(struct cs_etm_part *part, const struct cs_etm_options *opts,
-		 const struct auxtrace_sideband *sideband)
+static void skip(struct cs_etm_part *part, const struct filter *filter)
 {
+	const struct cs_etm_options *opts = filter->opts;
 	size_t start = 0, before = 0;
 
-	if (excluded(part, opts, sideband)) {
+	if (excluded(part, filter)) {
 		part->skipped = true;
 		part->nr_pieces = 0;
 		return;
@@ -168,8 +228,11 @@ int cs_etm_plan__build(struct cs_etm_plan *plan, struct cs_etm_parts *parts,
 		       const struct cs_etm_options *opts, const struct cs_etm_maps *maps,
 		       const struct auxtrace_sideband *sideband)
 {
+	struct filter filter = { .opts = opts, .sideband = sideband };
 	size_t nr = 0;
 
+	if (opts->some_threads)
+		find_threads(&filter, &maps->code.spaces);
 	for (size_t i = 0; i < parts->nr; i++)
 		nr += count_pieces(&parts->parts[i].stream.bytes);
 	plan->pieces = calloc(nr + 1, sizeof(*plan->pieces));
@@ -192,7 +255,7 @@ int cs_etm_plan__build(struct cs_etm_plan *plan, struct cs_etm_parts *parts,
 		}
 		find_last_times(all + first, all + end);
 		for (size_t i = first; i < end; i++) {
-			skip(&all[i], opts, sideband);
+			skip(&all[i], &filter);
 			share(plan, &all[i], opts, &time);
 		}
 	}

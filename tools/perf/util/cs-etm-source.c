@@ -118,6 +118,8 @@ static int sample(struct cs_etm_source *src, enum cs_etm_event event, u64 count,
 {
 	struct cs_etm_ipc now = src->ipc, *told = &src->told[event];
 
+	if (src->unwanted && new->scope->tid == src->scope.tid)
+		return 0;
 	if (src->common->opts->itrace.approx_ipc)
 		now.count = count;
 	new->cyc_cnt = now.cycles - told->cycles;
@@ -398,7 +400,7 @@ static u32 next_step(const struct cs_etm_source *src, u32 end)
 	if (src->careful || !first || opts->itrace.log || amends(opts))
 		return first;
 
-	if (opts->itrace.branches || opts->call_stacks) {
+	if ((opts->itrace.branches && !src->unwanted) || opts->call_stacks) {
 		/* Which branches matter is decided in step(), but most plainly do not. */
 		u8 least = opts->itrace.branches && !opts->itrace.calls && !opts->itrace.returns ?
 			   CS_ETM_BR_JUMP : CS_ETM_BR_CALL;
@@ -535,6 +537,8 @@ static void take_scope(struct cs_etm_source *src, const struct cs_etm_record *re
 	if (record->scope.tid != src->scope.tid || record->scope.guest != src->scope.guest)
 		leave(src);
 	src->scope = record->scope;
+	src->unwanted = src->common->opts->some_threads &&
+			!cs_etm_options__want_thread(src->scope.pid, src->scope.tid);
 	if (src->stack && src->common->opts->call_stacks)
 		cs_etm_stack__check_program(src->stack, &src->scope);
 

@@ -58,6 +58,7 @@ struct cs_etm_source {
 
 	struct cs_etm_scope scope;
 	struct cs_etm_stack *stack, *own_stack, *last_stack;
+	bool unwanted;		/* no sample of @scope's thread would be shown */
 	bool entered;		/* @stack is that of @scope's thread */
 	bool lost;		/* trace is missing since the last range */
 

@@ -218,7 +218,7 @@ static const char *cs_etm__why_no_samples(struct cs_etm *etm, const struct cs_et
 		return "the recording holds no trace";
 	if (etm->synth.nr_samples)
 		return "--itrace=s skips them all";
-	if (opts->itrace.cpu_bitmap || opts->setup.wanted || opts->window_start || ~opts->window_end)
+	if (opts->itrace.cpu_bitmap || opts->some_threads || opts->window_start || ~opts->window_end)
 		return "--cpu, --pid, --tid or --time excludes them all";
 	if (!plan->bytes || !common->nr_insns)
 		return "it holds no instructions";

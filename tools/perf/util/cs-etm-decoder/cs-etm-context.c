@@ -92,9 +92,6 @@ static void place(struct cs_etm_context *ctx, u32 from, u32 to)
 		state->until = 0;
 	else if (ctx->setup->event_times && next != NO_EVENT)
 		state->until = ctx->setup->event_times[next];
-
-	state->unwanted = ctx->setup->wanted && !state->el &&
-			  !ctx->setup->wanted(scope->pid, scope->tid);
 }
 
 bool cs_etm_context__unsettled(const struct cs_etm_context *ctx)

@@ -15,7 +15,7 @@ enum cs_etm_choice {
 	CS_ETM_DECODER_OPENCSD,
 };
 
-/* What holds for all of a recording. The functions are called from any thread. */
+/* What holds for all of a recording. The function is called from any thread. */
 struct cs_etm_setup {
 	struct cs_etm_code *code;
 	enum cs_etm_choice choice;
@@ -26,8 +26,6 @@ struct cs_etm_setup {
 	/* The times of side-band events 0 to @nr_events, if those are on the same clock */
 	const u64 *event_times;
 	u32 nr_events;
-	/* If there is one, the user code of threads that it refuses may be left out. */
-	bool (*wanted)(pid_t pid, pid_t tid);
 };
 
 /* What one unit wrote between being started and being stopped */
@@ -52,10 +50,9 @@ struct cs_etm_context_state {
 	u64 until;		/* @scope holds before this time */
 	struct cs_etm_ahead ahead;	/* all zero until someone has looked */
 	pid_t tid;
-	u8 el;
+	u16 el;
 	bool guest;
 	bool known;		/* a context packet has come */
-	bool unwanted;
 };
 
 struct cs_etm_context {

@@ -137,8 +137,7 @@ static struct cs_etm_block *block_at(struct cs_etm_flow *flow, u64 addr,
 
 static bool following(const struct cs_etm_flow *flow)
 {
-	return flow->context.state.known && !flow->state.aarch32 &&
-	       !(flow->context.state.unwanted && !(flow->variant & CS_ETM_BLOCK_RETURNS));
+	return flow->context.state.known && !flow->state.aarch32;
 }
 
 /* An indirect branch with no address after it went to the top of the return stack. */
@@ -170,7 +169,7 @@ static bool locate(struct cs_etm_flow *flow)
 	if (flow->state.where == PC_INDIRECT)
 		lose(flow, AUXTRACE_LOSS_MISMATCH, CS_ETM_GAP_CODE,
 		     (struct cs_etm_loss) { .text = "No address after an indirect branch" });
-	else if (!flow->state.reported && (following(flow) || !flow->context.state.known))
+	else if (!flow->state.reported && !flow->state.aarch32)
 		lose(flow, AUXTRACE_LOSS_NO_SYNC, CS_ETM_GAP_TRACE,
 		     (struct cs_etm_loss) { .text = "Instructions before the first address" });
 	return false;
@@ -451,8 +450,6 @@ static bool take_context(struct cs_etm_flow *flow, const struct cs_etm_pkt_conte
 		     (struct cs_etm_loss) { .text = "The native decoder does not read AArch32 code" });
 	flow->state.aarch32 = aarch32;
 	flow->state.unreadable = 0;
-	if (!following(flow) && flow->state.where != PC_UNKNOWN)
-		gap(flow, CS_ETM_GAP_OFF);
 	return true;
 }
 
