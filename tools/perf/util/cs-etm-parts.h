@@ -27,7 +27,7 @@ struct cs_etm_part {
 	u64 first_time;		/* 0 if not known */
 	u64 last_time;		/* a later timestamp is wrong */
 	u32 epoch;		/* the last side-band event to deliver before it */
-	bool skipped;		/* nobody asks for it, or for its start */
+	bool skipped;		/* nobody asks for it */
 };
 
 struct cs_etm_parts {

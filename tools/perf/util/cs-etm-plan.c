@@ -191,7 +191,6 @@ static void skip(struct cs_etm_part *part, const struct filter *filter)
 		}
 	}
 	if (start) {
-		part->skipped = true;
 		part->pieces += start;
 		part->nr_pieces -= start;
 		part->first_time = part->pieces->time;

@@ -646,7 +646,7 @@ static void start_part(struct cs_etm_source *src)
 	owner = cs_etm_spaces__owner(&src->common->opts->setup.code->spaces, stream->tid,
 				     stream->last_event, &next);
 	src->scope = (struct cs_etm_scope) { .pid = owner ? owner->pid : -1, .tid = stream->tid };
-	if (src->part->skipped || stream->headless)
+	if (stream->headless)
 		lose_trace(src);
 }
 
