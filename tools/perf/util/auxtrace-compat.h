@@ -40,6 +40,10 @@
 /* Here, map__map_ip() is one of the ways to convert, and not the choice among them. */
 #define map__map_ip(map, ip)		((map)->map_ip(map, ip))
 
+/* The outcome of a branch. These reach tools and scripts, but are not printed. */
+#define PERF_IP_FLAG_BRANCH_MISS	(1U << 15)
+#define PERF_IP_FLAG_NOT_TAKEN		(1U << 16)
+
 /* Samples and locations hold no references. */
 #define perf_sample__init(sample, all)	memset(sample, 0, sizeof(struct perf_sample))
 #define perf_sample__exit(sample)	((void)(sample))

@@ -1,0 +1,558 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Turn SPE bytes into records, each whole or not at all.
+ *
+ * SPE has no sync packet, and leaves the order of a record's packets to the
+ * core. But a core keeps to one order, so the records that were good tell what
+ * the start of the next one looks like after damage.
+ */
+#include <endian.h>
+#include <errno.h>
+#include <linux/bitops.h>
+#include <linux/compiler.h>
+#include <linux/kernel.h>
+#include <linux/types.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "../debug.h"
+#include "arm-spe-decoder.h"
+
+#define MAX_RECORD_SIZE	2048L	/* the largest PMSIDR_EL1.MaxSize */
+#define MAX_SKIPPED	12	/* more packets of no known meaning than this are noise */
+#define NR_INDICES	32
+
+/* What a packet says. A record has each of these once at most. */
+enum field {
+	F_PC, F_TARGET, F_VA, F_PA, F_PREV_TARGET,	/* by address index */
+	F_TOTAL, F_ISSUE, F_XLAT,			/* by counter index */
+	F_CONTEXT_EL1, F_CONTEXT_EL2,
+	F_OP_OTHER, F_OP_LDST, F_OP_BRANCH,		/* by class */
+	F_EVENTS, F_SOURCE,
+	F_TIMESTAMP, F_END,
+	NR_FIELDS,
+	/* Headers that are more or less than a field */
+	F_PAD = NR_FIELDS, F_EXTENDED, F_ALIGN, F_UNKNOWN, F_BAD,
+};
+
+#define CONTEXTS	(BIT(F_CONTEXT_EL1) | BIT(F_CONTEXT_EL2))
+#define OPS		(BIT(F_OP_OTHER) | BIT(F_OP_LDST) | BIT(F_OP_BRANCH))
+/* The fields that do not come and go with the kind of operation */
+#define STEADY		(CONTEXTS | OPS | BIT(F_EVENTS) | BIT(F_TOTAL) | BIT(F_TIMESTAMP))
+
+/* The kinds of packet that are skipped, each with one warning */
+enum {
+	KIND_ADDRESS	= 0,
+	KIND_COUNTER	= KIND_ADDRESS + NR_INDICES,
+	KIND_HEADER	= KIND_COUNTER + NR_INDICES,
+	KIND_EXTENDED	= KIND_HEADER + 256,		/* by the second byte */
+	NR_KINDS	= KIND_EXTENDED + 256,
+};
+
+struct packets {
+	u64 payload[NR_FIELDS];
+	u32 fields, first;		/* sets of enum field */
+	unsigned int nr_skipped, nr_unknown;
+	u16 unknown[MAX_SKIPPED];	/* kinds */
+	const u8 *end;
+};
+
+/* An operation has @flags if its subclass byte, under @mask, is @value. */
+struct op_rule {
+	u8 mask, value;
+	u32 flags;
+};
+
+#define IF_BIT(nr, mask, value, flags)	{ (mask) | BIT(nr), (value) | BIT(nr), flags }
+
+static const struct op_rule other_rules[] = {
+	{ 0x00, 0x00, ARM_SPE_OP_OTHER },
+	IF_BIT(0, 0xf8, 0x00, ARM_SPE_OP_COND),
+	IF_BIT(1, 0xf8, 0x00, ARM_SPE_OP_FP),
+	IF_BIT(2, 0xf8, 0x00, ARM_SPE_OP_ASE),
+	{ 0x89, 0x08, ARM_SPE_OP_SVE | ARM_SPE_OP_DP },
+	IF_BIT(1, 0x89, 0x08, ARM_SPE_OP_FP),
+	IF_BIT(2, 0x89, 0x08, ARM_SPE_OP_PRED),
+	{ 0x89, 0x88, ARM_SPE_OP_SME },
+	IF_BIT(1, 0x89, 0x88, ARM_SPE_OP_FP),
+	{}
+};
+
+static const struct op_rule ldst_rules[] = {
+	{ 0x01, 0x00, ARM_SPE_OP_LDST | ARM_SPE_OP_LD },
+	{ 0x01, 0x01, ARM_SPE_OP_LDST | ARM_SPE_OP_ST },
+	{ 0xfe, 0x00, ARM_SPE_OP_GP_REG },
+	{ 0xfe, 0x04, ARM_SPE_OP_SIMD_FP },
+	{ 0xfe, 0x10, ARM_SPE_OP_UNSPEC_REG },
+	{ 0xfe, 0x14, ARM_SPE_OP_MTE_TAG },
+	{ 0xfe, 0x20, ARM_SPE_OP_MEMCPY },
+	{ 0xff, 0x25, ARM_SPE_OP_MEMSET },
+	{ 0xfe, 0x30, ARM_SPE_OP_NV_SYSREG },
+	IF_BIT(2, 0xe2, 0x02, ARM_SPE_OP_ATOMIC),
+	IF_BIT(3, 0xe2, 0x02, ARM_SPE_OP_EXCL),
+	IF_BIT(4, 0xe2, 0x02, ARM_SPE_OP_AR),
+	{ 0x0a, 0x08, ARM_SPE_OP_SVE },
+	IF_BIT(2, 0x0a, 0x08, ARM_SPE_OP_PRED),
+	IF_BIT(7, 0x0a, 0x08, ARM_SPE_OP_SG),
+	{ 0xfa, 0x40, ARM_SPE_OP_GCS },
+	IF_BIT(2, 0xfa, 0x40, ARM_SPE_OP_COMM),
+	{}
+};
+
+static const struct op_rule branch_rules[] = {
+	{ 0x00, 0x00, ARM_SPE_OP_BRANCH_ERET },
+	{ 0x01, 0x01, ARM_SPE_OP_BR_COND },
+	{ 0x02, 0x02, ARM_SPE_OP_BR_INDIRECT },
+	{ 0x04, 0x04, ARM_SPE_OP_BR_GCS },
+	{ 0x18, 0x08, ARM_SPE_OP_BR_CR_BL },
+	{ 0x18, 0x10, ARM_SPE_OP_BR_CR_RET },
+	{ 0x18, 0x18, ARM_SPE_OP_BR_CR_NON_BL_RET },
+	{}
+};
+
+static const struct op_rule * const op_rules[] = { other_rules, ldst_rules, branch_rules };
+
+/*
+ * Both by byte. Asking arm_spe_get_packet() about every packet would take
+ * longer than all the rest of decoding.
+ */
+static struct header {
+	u64 mask;	/* of the payload */
+	u8 size;	/* with the header */
+	u8 field;
+} headers[256];
+static u32 op_flags[ARRAY_SIZE(op_rules)][256];
+
+static bool warned[NR_KINDS];
+
+static bool is_address(u8 header)
+{
+	return (header & SPE_HEADER0_MASK3) == SPE_HEADER0_ADDRESS;
+}
+
+static bool is_counter(u8 header)
+{
+	return (header & SPE_HEADER0_MASK3) == SPE_HEADER0_COUNTER;
+}
+
+static enum field field_of(u8 header)
+{
+	switch (header) {
+	case SPE_HEADER0_PAD:
+		return F_PAD;
+	case SPE_HEADER0_END:
+		return F_END;
+	case SPE_HEADER0_TIMESTAMP:
+		return F_TIMESTAMP;
+	case 0x20 ... 0x3f:
+		return F_EXTENDED;
+	case SPE_HEADER0_ADDRESS ... SPE_HEADER0_ADDRESS + F_PREV_TARGET - F_PC:
+		return F_PC + header - SPE_HEADER0_ADDRESS;
+	case SPE_HEADER0_COUNTER ... SPE_HEADER0_COUNTER + F_XLAT - F_TOTAL:
+		return F_TOTAL + header - SPE_HEADER0_COUNTER;
+	case SPE_HEADER0_CONTEXT ... SPE_HEADER0_CONTEXT + 1:
+		return F_CONTEXT_EL1 + header - SPE_HEADER0_CONTEXT;
+	case SPE_HEADER0_OP_TYPE ... SPE_HEADER0_OP_TYPE + F_OP_BRANCH - F_OP_OTHER:
+		return F_OP_OTHER + header - SPE_HEADER0_OP_TYPE;
+	case 0xff:
+		/* It has the form of a header, but is what failed memory reads as. */
+		return F_BAD;
+	default:
+		if ((header & SPE_HEADER0_MASK1) == SPE_HEADER0_EVENTS)
+			return F_EVENTS;
+		return (header & SPE_HEADER0_MASK1) == SPE_HEADER0_SOURCE ? F_SOURCE : F_UNKNOWN;
+	}
+}
+
+static void fill_tables(void)
+{
+	for (unsigned int byte = 0; byte < 256; byte++) {
+		/* From 0x40 up, bits 5:4 of any header are the log2 of its payload's size. */
+		unsigned int size = byte < 0x40 ? 0 : 1 << (byte >> 4 & 3);
+
+		headers[byte] = (struct header) {
+			.mask = size ? ~0ULL >> (64 - 8 * size) : 0,
+			.size = 1 + size,
+			.field = field_of(byte),
+		};
+		for (size_t class = 0; class < ARRAY_SIZE(op_rules); class++) {
+			for (const struct op_rule *rule = op_rules[class]; rule->flags; rule++) {
+				if ((byte & rule->mask) == rule->value)
+					op_flags[class][byte] |= rule->flags;
+			}
+		}
+	}
+}
+
+/* The eight bytes at @p, with zeroes for those from @end on. */
+static inline u64 load(const u8 *p, const u8 *end)
+{
+	u64 word = 0;
+
+	if (likely(end - p >= (long)sizeof(word)))
+		memcpy(&word, p, sizeof(word));
+	else
+		memcpy(&word, p, end - p);
+	return le64toh(word);
+}
+
+static inline const u8 *skip_zeroes(const u8 *p, const u8 *end)
+{
+	for (; end - p >= 8; p += 8) {
+		u64 word = load(p, end);
+
+		if (word)
+			return p + __builtin_ctzll(word) / 8;
+	}
+	while (p < end && !*p)
+		p++;
+	return p;
+}
+
+static bool is_alignment(const u8 *p, const u8 *end)
+{
+	return (p[0] & SPE_HEADER0_MASK2) == SPE_HEADER0_EXTENDED && end - p > 1 &&
+	       p[1] == SPE_HEADER1_ALIGNMENT;
+}
+
+static const u8 *skip_alignment(const struct arm_spe_decoder *decoder, const u8 *p)
+{
+	size_t unit = 2 << (p[0] & 0xf);
+	size_t size = unit - (decoder->buffer.offset + (p - decoder->buffer.buf)) % unit;
+
+	return p + min(size, (size_t)(decoder->end - p));
+}
+
+/* The first packet from @p on that is not padding. */
+static inline const u8 *skip_padding(const struct arm_spe_decoder *decoder, const u8 *p)
+{
+	for (;;) {
+		p = skip_zeroes(p, decoder->end);
+		if (p == decoder->end || likely(!is_alignment(p, decoder->end)))
+			return p;
+		p = skip_alignment(decoder, p);
+	}
+}
+
+/*
+ * Sort out a header that is not simply a field's. Returns the field, or an
+ * error; leaves *@pos at the byte that has the payload's size.
+ */
+static noinline int unusual_header(const u8 **pos, const u8 *end, struct packets *found)
+{
+	const u8 *p = *pos;
+	unsigned int kind = KIND_HEADER + p[0], high = 0;
+	bool indexed = true;
+	int field = F_UNKNOWN;
+
+	if (is_alignment(p, end)) {
+		field = F_ALIGN;
+	} else if (headers[p[0]].field == F_EXTENDED) {
+		if (end - p < 2)
+			return -ENODATA;
+		indexed = (p[0] & SPE_HEADER0_MASK2) == SPE_HEADER0_EXTENDED;
+		high = SPE_HDR_EXTENDED_INDEX(p[0], 0);
+		*pos = ++p;
+		kind = KIND_EXTENDED + *p;
+		if (*p < 0x40)
+			return -EBADMSG;
+	}
+	if (headers[*p].field == F_BAD)
+		return -EBADMSG;
+
+	if (indexed && (is_address(*p) || is_counter(*p))) {
+		if (!high && headers[*p].field != F_UNKNOWN)
+			return headers[*p].field;
+		kind = (is_address(*p) ? KIND_ADDRESS : KIND_COUNTER) + high +
+		       SPE_HDR_SHORT_INDEX(*p);
+	}
+
+	if (found->nr_skipped++ == MAX_SKIPPED)
+		return -EBADMSG;
+	if (field == F_UNKNOWN)
+		found->unknown[found->nr_unknown++] = kind;
+	return field;
+}
+
+/* Collect the packets from @start to the next Timestamp or End. */
+static int parse(const struct arm_spe_decoder *decoder, const u8 *start, struct packets *found)
+{
+	const u8 *p = start, *end = start + min((long)(decoder->end - start), MAX_RECORD_SIZE);
+	u32 fields = 0, first = 0;
+
+	found->nr_skipped = found->nr_unknown = 0;
+	while (p < end) {
+		const struct header *header = &headers[*p];
+		int field = header->field;
+
+		if (field == F_PAD) {
+			p = skip_zeroes(p, end);
+			continue;
+		}
+		if (unlikely(field >= NR_FIELDS)) {
+			const u8 *last = p;
+
+			field = unusual_header(&last, end, found);
+			if (field < 0)
+				return field;
+			if (field == F_ALIGN) {
+				p = skip_alignment(decoder, p);
+				continue;
+			}
+			p = last;
+			header = &headers[*p];
+		}
+		if (unlikely(header->size > end - p))
+			break;
+		/* A field that comes again belongs to the next record. */
+		if (unlikely(fields & BIT(field) & ~BIT(F_UNKNOWN)))
+			return -EBADMSG;
+
+		fields |= BIT(field);
+		first = first ?: fields;
+		if (likely(field < NR_FIELDS))
+			found->payload[field] = load(p + 1, end) & header->mask;
+		p += header->size;
+
+		if (field == F_TIMESTAMP || field == F_END) {
+			found->fields = fields;
+			found->first = first;
+			found->end = p;
+			return (fields & OPS) & ((fields & OPS) - 1) ? -EBADMSG : 0;
+		}
+	}
+	return end == decoder->end ? -ENODATA : -EBADMSG;
+}
+
+static inline u64 payload(const struct packets *found, enum field field)
+{
+	return found->fields & BIT(field) ? found->payload[field] : 0;
+}
+
+/* An operation that did not complete may have no PC. It is no sample, and no damage. */
+static bool is_abandoned(const struct packets *found)
+{
+	u64 outcome = payload(found, F_EVENTS) & (BIT(EV_RETIRED) | BIT(EV_EXCEPTION_GEN));
+
+	return (found->fields & (BIT(F_PC) | BIT(F_EVENTS))) == BIT(F_EVENTS) &&
+	       outcome != BIT(EV_RETIRED);
+}
+
+/* One operation type is as good as another, and so is one context. */
+static inline u32 shape(u32 fields)
+{
+	return fields | (fields & OPS ? OPS : 0) | (fields & CONTEXTS ? CONTEXTS : 0);
+}
+
+static inline void learn(struct arm_spe_decoder *decoder, const struct packets *found)
+{
+	decoder->usual = shape(found->fields) & (decoder->openers ? decoder->usual : STEADY);
+	decoder->openers |= shape(found->first);
+}
+
+static inline bool lacks_usual(const struct arm_spe_decoder *decoder, const struct packets *found)
+{
+	return decoder->usual & ~shape(found->fields);
+}
+
+static inline bool has_novelty(const struct packets *found)
+{
+	for (unsigned int i = 0; i < found->nr_unknown; i++) {
+		if (!warned[found->unknown[i]])
+			return true;
+	}
+	return false;
+}
+
+static inline void warn_of_unknown(const struct packets *found)
+{
+	for (unsigned int i = 0; i < found->nr_unknown; i++) {
+		unsigned int kind = found->unknown[i];
+
+		if (warned[kind])
+			continue;
+		warned[kind] = true;
+
+		if (kind >= KIND_EXTENDED)
+			pr_warning("ignoring unsupported packet with extended header: 0x%x\n",
+				   kind - KIND_EXTENDED);
+		else if (kind >= KIND_HEADER)
+			pr_warning("ignoring unsupported packet with header: 0x%x\n",
+				   kind - KIND_HEADER);
+		else
+			pr_warning("ignoring unsupported %s packet index: 0x%x\n",
+				   kind >= KIND_COUNTER ? "counter" : "address", kind % NR_INDICES);
+	}
+}
+
+static bool is_familiar(const struct arm_spe_decoder *decoder, const struct packets *found)
+{
+	return (found->first & (decoder->openers ?: BIT(F_PC))) &&
+	       !lacks_usual(decoder, found) && !has_novelty(found);
+}
+
+/* A record that is believed by its own looks. A PC has bits 59:56 clear, and is aligned. */
+static bool is_sound(const struct arm_spe_decoder *decoder, const u8 *p, struct packets *found)
+{
+	return !parse(decoder, p, found) && (found->fields & BIT(F_PC)) &&
+	       !(found->payload[F_PC] & (GENMASK_ULL(59, 56) | 3));
+}
+
+/*
+ * Damage can parse. So a record that is unlike the earlier ones counts only if
+ * it ends where the buffer does, or where another record starts.
+ */
+static bool is_intact(const struct arm_spe_decoder *decoder, const struct packets *found)
+{
+	bool lacks = lacks_usual(decoder, found), novel = has_novelty(found);
+	struct packets next;
+	const u8 *p;
+
+	if (unlikely(!(found->fields & BIT(F_PC))))
+		return is_abandoned(found) && !novel;
+	if (likely(!lacks && !novel))
+		return true;
+	if (lacks && novel && decoder->openers)
+		return false;
+
+	p = skip_padding(decoder, found->end);
+	return p == decoder->end || (!parse(decoder, p, &next) && (next.fields & BIT(F_PC)));
+}
+
+/* Where the first record after the damaged one at @p starts. */
+static const u8 *resync(struct arm_spe_decoder *decoder, const u8 *p)
+{
+	struct packets found, next;
+	const u8 *after;
+
+	/* What looks like an Alignment packet here is likelier a payload, and is not followed. */
+	while ((p = skip_zeroes(p + 1, decoder->end)) < decoder->end) {
+		if (is_alignment(p, decoder->end) || !is_sound(decoder, p, &found))
+			continue;
+		if (is_familiar(decoder, &found))
+			return p;
+
+		/*
+		 * This may be the tail of the damaged record, or a kind of
+		 * record not seen yet. One that follows it has a known start.
+		 */
+		after = skip_padding(decoder, found.end);
+		if (!is_sound(decoder, after, &next) || !(next.fields & OPS))
+			continue;
+		learn(decoder, &next);
+		warn_of_unknown(&next);
+		if (is_familiar(decoder, &found))
+			return p;
+	}
+	return p;
+}
+
+/* An address has 56 bits. The top byte says in which exception level it is. */
+static inline u64 code_address(u64 packet)
+{
+	u64 el = SPE_ADDR_PKT_GET_EL(packet);
+	bool kernel = SPE_ADDR_PKT_GET_NS(packet) &&
+		      (el == SPE_ADDR_PKT_EL1 || el == SPE_ADDR_PKT_EL2);
+
+	return SPE_ADDR_PKT_ADDR_GET_BYTES_0_6(packet) | (kernel ? GENMASK_ULL(63, 56) : 0);
+}
+
+/* Here the top byte is a tag. With 52 bits at most, the kernel's half has bits 55:52 set. */
+static inline u64 data_address(u64 packet)
+{
+	bool kernel = (packet & GENMASK_ULL(55, 52)) == GENMASK_ULL(55, 52);
+
+	return SPE_ADDR_PKT_ADDR_GET_BYTES_0_6(packet) | (kernel ? GENMASK_ULL(63, 56) : 0);
+}
+
+static void fill_record(struct arm_spe_record *record, const struct packets *found)
+{
+	u32 ops = found->fields & OPS, contexts = found->fields & CONTEXTS;
+	int op = ops ? __builtin_ctz(ops) : 0;
+
+	*record = (struct arm_spe_record) {
+		.type		= payload(found, F_EVENTS),
+		.op		= ops ? op_flags[op - F_OP_OTHER][found->payload[op]] : 0,
+		.latency	= payload(found, F_TOTAL),
+		.issue_latency	= payload(found, F_ISSUE),
+		.xlat_latency	= payload(found, F_XLAT),
+		.from_ip	= code_address(found->payload[F_PC]),
+		.to_ip		= code_address(payload(found, F_TARGET)),
+		.prev_br_tgt	= code_address(payload(found, F_PREV_TARGET)),
+		.virt_addr	= data_address(payload(found, F_VA)),
+		.phys_addr	= SPE_ADDR_PKT_ADDR_GET_BYTES_0_6(payload(found, F_PA)),
+		.timestamp	= payload(found, F_TIMESTAMP),
+		/* Where there are both, that of EL2 is the host's. */
+		.context_id	= contexts ? found->payload[31 - __builtin_clz(contexts)] : ~0ULL,
+		.source		= payload(found, F_SOURCE),
+	};
+}
+
+struct arm_spe_decoder *arm_spe_decoder_new(struct arm_spe_params *params)
+{
+	struct arm_spe_decoder *decoder = zalloc(sizeof(*decoder));
+
+	if (!decoder)
+		return NULL;
+	if (!headers[0].size)
+		fill_tables();
+
+	decoder->get_trace = params->get_trace;
+	decoder->data = params->data;
+	decoder->usual = OPS;
+	return decoder;
+}
+
+void arm_spe_decoder_free(struct arm_spe_decoder *decoder)
+{
+	free(decoder);
+}
+
+/* Move to the start of a record, in this buffer or a later one. Returns 0 if there is none. */
+static int seek(struct arm_spe_decoder *decoder)
+{
+	struct arm_spe_buffer *buffer = &decoder->buffer;
+
+	while ((decoder->pos = skip_padding(decoder, decoder->pos)) == decoder->end) {
+		int err;
+
+		*buffer = (struct arm_spe_buffer) {};
+		decoder->pos = decoder->end = NULL;
+		err = decoder->get_trace(buffer, decoder->data);
+		if (err < 0 || !buffer->len)
+			return min(err, 0);
+		decoder->pos = buffer->buf;
+		decoder->end = buffer->buf + buffer->len;
+	}
+	return 1;
+}
+
+int arm_spe_decode(struct arm_spe_decoder *decoder)
+{
+	struct packets found;
+	int ret;
+
+	do {
+		const u8 *start;
+
+		ret = seek(decoder);
+		if (ret <= 0)
+			return ret;
+
+		start = decoder->pos;
+		decoder->offset = decoder->buffer.offset + (start - decoder->buffer.buf);
+		ret = parse(decoder, start, &found);
+		if (unlikely(ret || !is_intact(decoder, &found))) {
+			decoder->pos = resync(decoder, start);
+			decoder->dropped = decoder->pos - start;
+			return ret == -ENODATA && decoder->pos == decoder->end ? ret : -EBADMSG;
+		}
+		decoder->pos = found.end;
+	} while (!(found.fields & BIT(F_PC)));
+
+	learn(decoder, &found);
+	warn_of_unknown(&found);
+	fill_record(&decoder->record, &found);
+	return 1;
+}
