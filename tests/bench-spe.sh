@@ -1,0 +1,35 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# The rows of tests/bench for SPE decoding.
+
+# 100 MB of 64-byte records from 8 CPUs, copied in rings of 1 MB
+SPE_RECORDS=1562500
+
+spe_recording()
+{
+	"$PERF" test -w arm_spe_generate perf.data \
+		"records=$SPE_RECORDS cpus=8 threads=16 ring=16384 slice=1000 metadata=2" truth >/dev/null
+	awk '{ print $NF }' truth | cksum >truth.sum
+	rm truth
+}
+
+spe_decode()
+{
+	input spe_recording
+	"$PERF" script --itrace=i1i -F ip | tr -d ' ' | cksum | cmp - truth.sum
+	versus 2 script --itrace=e
+}
+
+spe_command()
+{
+	input spe_recording
+	versus 1 "$@"
+}
+
+row spe-decode 'script e, 100 MB of SPE; stock' spe_decode
+row spe-script 'script i1i, 100 MB of SPE; stock' spe_command script --itrace=i1i
+row spe-report 'report, 100 MB of SPE; stock' spe_command report --stdio
+row spe-mem 'mem report by level and TLB, 100 MB of SPE; stock' \
+	spe_command report --stdio --mem-mode --sort mem,tlb,sym
+row spe-inject 'inject i1i, 100 MB of SPE; stock' \
+	spe_command inject -i perf.data -o "$SCRATCH/injected" --itrace=i1i

@@ -1,0 +1,128 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# SPE: what perf test runs, a case at a time, and comparisons with stock perf.
+. "$(dirname "$0")/lib.sh"
+
+GENERATED=$TOP/tools/perf/tests/shell/test_arm_spe_generated.sh
+COMMON=comm,pid,tid,cpu,time,ip,sym,dso,weight,phys_addr
+
+generate() { "$PERF" test -w arm_spe_generate perf.data "$*" truth >/dev/null; }
+own_stock() { timeout 300 "$(built "$BASE" stock)" "$@"; }
+
+generated_case()
+{
+	ln -s "$PERF" perf
+	PATH=$PWD:$PATH "$GENERATED" "$1"
+}
+
+suite()
+{
+	local nr
+
+	# By name, 6.1 would run only the subtests that have that name too.
+	nr=$("$PERF" test list 2>&1 | sed -n 's/^ *\([0-9]*\): Arm SPE decoder.*/\1/p')
+	"$PERF" test "$nr" 2>&1 | tee log
+	same "subtests that passed" "$(grep -cE '[0-9]\.[0-9]+: .*: Ok' log)" 6
+}
+
+# agree STOCK PERF_ARGUMENT...: on stdout, which is not empty
+agree()
+{
+	"$1" "${@:2}" >wanted
+	"$PERF" "${@:2}" >got
+	(($(wc -l <wanted) > 100)) || fail "stock printed next to nothing"
+	diff wanted got >differences || fail "perf ${*:2}: $(head differences)"
+}
+
+as_own_stock()
+{
+	local form itrace fields=$COMMON,event,period,data_src
+
+	for form in '' 'no_context cpu_wide' 'pc_last extended el1 pad=0'; do
+		generate "$form"
+		agree own_stock script
+		agree own_stock report -D
+		agree own_stock report --stdio --sort comm,cpu,dso,sym
+		for itrace in i1i i7ib; do
+			agree own_stock script --ns --itrace=$itrace -F $fields
+		done
+		agree own_stock script --ns --itrace=bfmtaM -F $fields,addr
+	done
+}
+
+# Stock 7.3 takes calls and returns for SIMD operations, which gives them a data source.
+newer_features()
+{
+	generate metadata=2 all_features mixed
+	agree stock script --ns --itrace=i1i -F $COMMON,event,period
+	if [ "$BASE" = 6.1 ]; then
+		agree stock script --itrace=fmta -F event,ip,addr
+		# The format of flags and branch stacks is each base's own.
+		for perf in stock "$PERF"; do
+			"$perf" script --itrace=i1il2 -F ip,brstack | sed -E 's,/([MP-])N?/(.)/./([0-9]+)/(\w*)\S*,/\1\2\3\4,g' |
+				xargs -L 1 >"stacks-${perf##*/}"
+			"$perf" script --itrace=i1i -F flags,addr | sed -E 's,/\S*|\(x\),,' |
+				grep -E '^ *(call|return|jmp|jcc)' | xargs -L 1 >"flags-${perf##*/}"
+		done
+		cmp stacks-stock stacks-perf
+		cmp flags-stock flags-perf
+		return
+	fi
+
+	agree stock report -D
+	agree stock script --ns --itrace=i1ibl2 -F $COMMON,event,flags,addr,brstack
+	"$PERF" script --ns --itrace=b -F time | tr -d ' ' >branches
+	stock script --ns --itrace=i1ifmtaM -F time,event,ip,addr,data_src | grep -vFf branches >wanted
+	"$PERF" script --ns --itrace=i1ifmtaM -F time,event,ip,addr,data_src | grep -vFf branches |
+		cmp - wanted
+}
+
+metadata_listing()
+{
+	generate metadata=2 mixed records=0
+	diff <(stock report -D | grep '^  .* :') <("$PERF" report -D | grep '^  .* :')
+	same MIDRs "$("$PERF" report -D | grep -c ' MIDR ')" 4
+}
+
+# CPUs 1 and 3 are of a make whose data sources perf does not know, so none is a peer's.
+each_cpu_has_its_midr()
+{
+	generate metadata=2 mixed
+	same "CPUs with data from a peer" \
+		"$("$PERF" script --itrace=M -F cpu,data_src | grep -i peer | cut -c 1-5 | sort -u | xargs)" \
+		'[000] [002]'
+}
+
+stock_reads_injected()
+{
+	generate
+	"$PERF" inject -i perf.data -o injected --itrace=i1i --strip
+	stock script -i injected --ns -F pid,tid,cpu,time,weight,ins_lat,retire_lat,ip | xargs -L 1 |
+		cmp - truth
+}
+
+cpu_option()
+{
+	generate fault=byte pipe
+	"$PERF" script -i - --cpu 2 --itrace=i1ie -F cpu,ip < <(cat perf.data) >got
+	same samples "$(grep -c '^\[' got)" "$(grep -cF '[002]' truth)"
+	same "errors' CPUs" "$(grep -o 'cpu [0-9]*' got | sort -u)" 'cpu 2'
+}
+
+full_disk()
+{
+	generate per_thread
+	! "$PERF" inject -i perf.data --itrace=i1i -o - >/dev/full || fail "status 0"
+}
+
+check_bases "the SPE decoder's properties hold" suite
+while read -r name; do
+	check_bases "SPE: ${name//_/ }" generated_case "$name"
+done < <(sed -n 's/^case_\(.*\)()$/\1/p' "$GENERATED")
+check_bases "clean SPE files give what the base's stock perf gives" as_own_stock
+check_bases "newer SPE features give what stock 7.3 gives" newer_features
+check_bases "-D lists SPE metadata as stock 7.3 does" metadata_listing
+check_bases "each CPU's SPE data sources are read by its own MIDR" each_cpu_has_its_midr
+check_bases "stock 7.3 reads injected SPE samples, with their latencies" stock_reads_injected
+check_bases "--cpu picks SPE samples and errors from a pipe" cpu_option
+check_bases "a full disk ends SPE decoding with an error" full_disk
