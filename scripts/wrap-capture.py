@@ -19,6 +19,8 @@ from pathlib import Path
 SCRIPTS = Path(__file__).resolve().parent
 KERNEL_START = 1 << 63
 DEFAULT_TID = 100
+# Those of TRCCONFIGR, and those of ETMCR
+CONTEXT_ID_BITS = 0xc0 | 0xc000
 
 # The generator's name for each register
 REGISTERS = {
@@ -72,8 +74,8 @@ class Snapshot:
         found = {}
         for device in self.devices.values():
             for name, dump in device.items():
-                if name.startswith("dump"):
-                    path = self.folder / dump["file"]
+                path = self.folder / dump.get("file", "")
+                if name.startswith("dump") and path.is_file():
                     offset = int(dump.get("offset", "0"), 0)
                     size = int(dump.get("length", "0"), 0)
                     found[int(dump["address"], 0)] = (
@@ -81,6 +83,9 @@ class Snapshot:
         return found
 
     def context_ids(self, buffer: str) -> set[int]:
+        configs = re.findall(r"configr=(\w+)", " ".join(self.units(buffer)))
+        if not any(int(config, 0) & CONTEXT_ID_BITS for config in configs):
+            return set()
         lister = subprocess.check_output([SCRIPTS / "get-opencsd", "lister"],
                                          text=True).strip()
         packets = subprocess.check_output(
@@ -153,7 +158,9 @@ def main() -> None:
         tests = Path(tree.strip()) / "decoder/tests"
         source = next(tests.glob(f"snapshots*/{args.snapshot}"), source)
     snapshot = Snapshot(source.resolve())
-    buffers = [name for name in snapshot.buffers if any(snapshot.units(name))]
+    buffers = [name for name, buffer in snapshot.buffers.items()
+               if any(snapshot.units(name))
+               and (snapshot.folder / buffer["file"]).stat().st_size]
     if not args.folder:
         print(*buffers)
         return
@@ -161,8 +168,8 @@ def main() -> None:
     if buffer not in buffers:
         sys.exit(f"error: {source} has no instruction trace in '{buffer}'")
 
+    (args.folder / "root").mkdir(parents=True, exist_ok=True)
     # A scenario cannot quote, so it names the snapshot through a link.
-    args.folder.mkdir(parents=True, exist_ok=True)
     link = args.folder / "snapshot"
     link.unlink(missing_ok=True)
     link.symlink_to(snapshot.folder)

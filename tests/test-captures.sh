@@ -73,7 +73,7 @@ contradictions()
 {
 	wrapped juno_r1_1 ETB_0
 	perf script --itrace=e >errors
-	same contradictions "$(grep -c 'code 9:' errors)" 1383
+	same contradictions "$(grep -c 'code 9: Not-taken atom' errors)" 1383
 }
 
 # T32 has no fixed size, so runs of it do not compare.

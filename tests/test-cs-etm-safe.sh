@@ -136,7 +136,7 @@ refused()
 check_bases 'a newer header is refused by its number' refused info 2 77 'version.* 77'
 check_bases 'a huge count of CPUs is refused' refused info 3 0x8ffffffff 'CPU'
 check_bases 'an unknown magic is refused' refused info 5 0x6060606060606060 '6060606060606060'
-check_bases 'a huge CPU number is refused' refused info 6 0x7ffffff0 'CPU 2147483632'
+check_bases 'a huge CPU number is refused' refused info 6 0x7ffffff0 'CPU.* 2147483632'
 check_bases 'a huge count of parameters is refused' refused info 7 0xfffffffffffffff0 'CoreSight|CS ETM'
 check_bases 'a trace ID that two sources have is refused' refused info 9 2 '[Tt]race ID'
 check_bases 'an invalid trace ID is refused' refused info 9 0x70 '[Tt]race ID'
@@ -178,12 +178,21 @@ linear()
 check_bases 'ten times the AUX records take about ten times the time' linear 'unit 0-3 ts'
 check_bases 'the same, per-thread' linear 'record per-thread batch=3; unit 0-3 ete'
 
-# Each atom walks four million instructions.
+# Each atom walks 50,000 instructions.
 no_branch()
 {
-	generate 'elf /app 0x400000; main: nop 4000000; b main' 'exec /app' \
-		'sync main; atoms E times=2000'
+	generate 'elf /app 0x400000; main: nop 50000; b main' 'exec /app' \
+		'sync main; atoms E times=160000'
 	timeout 20 "$PERF" script --symfs root --itrace=i1000000000i -F period >out
 	same samples "$(wc -l <out)" 8
 }
 check_bases 'a long run of code without a branch is read once' no_branch
+
+endless_code()
+{
+	generate 'elf /app 0x400000; main: nop 4000000; b main' 'exec /app' \
+		"$(printf 'sync main+%d; atoms EE\n' $(seq 0 4 8000))"
+	timeout 20 "$PERF" script --symfs root --itrace=e >out 2>err
+	has out 'trace error'
+}
+check_bases 'one that is too long to be a program is reported, quickly' endless_code

@@ -107,11 +107,11 @@ head_ends_it()
 	{ timeout 20 "$PERF" "${LIST[@]}" || echo $? >status; } | head -n 1 >out
 	has out instructions
 	lacks status 124
-	# A parent may leave SIGPIPE ignored.
-	{ trap '' PIPE; timeout 20 "$PERF" "${LIST[@]}" || echo $? >status; } | head -n 1 >out
-	lacks status 124
 }
 check_bases '| head ends the run at once' head_ends_it
+
+no_sigpipe() { trap '' PIPE; head_ends_it; }
+check_bases 'so it does where the parent left SIGPIPE ignored' no_sigpipe
 
 interrupt_ends_it()
 {
