@@ -64,6 +64,12 @@ void arm_spe_itrace__check(struct itrace_synth_opts *opts)
 		warn_of(options, ARRAY_SIZE(options));
 }
 
+bool arm_spe_itrace__wants_samples(const struct itrace_synth_opts *opts)
+{
+	return opts->instructions || opts->branches || opts->flc || opts->llc || opts->tlb ||
+	       opts->remote_access || opts->mem;
+}
+
 bool arm_spe_itrace__wants_branch(const struct itrace_synth_opts *opts, u32 flags)
 {
 	u32 wanted = (opts->calls ? PERF_IP_FLAG_CALL : 0) |
@@ -75,9 +81,7 @@ bool arm_spe_itrace__wants_branch(const struct itrace_synth_opts *opts, u32 flag
 static const char *why_none(const struct itrace_synth_opts *opts,
 			    const struct arm_spe_merge *merge, u64 nr_samples)
 {
-	bool memory = opts->flc || opts->llc || opts->tlb || opts->remote_access || opts->mem;
-
-	if (nr_samples > opts->initial_skip || !(opts->instructions || opts->branches || memory))
+	if (nr_samples > opts->initial_skip || !arm_spe_itrace__wants_samples(opts))
 		return NULL;
 	if (nr_samples)
 		return "--itrace=s skips them all";

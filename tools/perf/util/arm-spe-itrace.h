@@ -12,6 +12,8 @@ struct itrace_synth_opts;
 /* Before decoding: warn of the options that no SPE trace can serve. */
 void arm_spe_itrace__check(struct itrace_synth_opts *opts);
 
+bool arm_spe_itrace__wants_samples(const struct itrace_synth_opts *opts);
+
 /* Does a branch with these PERF_IP_FLAG_* pass c and r? */
 bool arm_spe_itrace__wants_branch(const struct itrace_synth_opts *opts, u32 flags);
 

@@ -235,6 +235,14 @@ static int deliver_item(struct arm_spe_merge *merge, struct arm_spe_stream *stre
 		stream->tid = item->record.context_id;
 	}
 
+	if (!item->loss) {
+		merge->nr_records++;
+		merge->ops_seen |= item->record.op;
+		merge->unstamped_seen |= !item->record.timestamp;
+		if (merge->losses_only)
+			return 0;
+	}
+
 	origin = (struct arm_spe_origin) {
 		.time = merge->timeless ? 0 : item->time ?: merge->sideband.times[merge->sideband.nr],
 		.cpu = !merge->per_cpu && item->aux ? item->aux->cpu : stream->cpu,
@@ -255,10 +263,6 @@ static int deliver_item(struct arm_spe_merge *merge, struct arm_spe_stream *stre
 
 		return auxtrace_loss__report(&merge->loss, &loss);
 	}
-
-	merge->nr_records++;
-	merge->ops_seen |= item->record.op;
-	merge->unstamped_seen |= !item->record.timestamp;
 	return merge->ops->record(merge->data, &item->record, &origin);
 }
 
@@ -286,15 +290,18 @@ static int deliver_items(struct arm_spe_merge *merge, u64 time)
 		unsigned int nr = heap->heap_array[0].queue_nr;
 		struct arm_spe_stream *stream = merge->streams[nr];
 		const struct arm_spe_item *item = arm_spe_stream__first(stream);
-		u64 limit;
+		u64 limit, record_limit;
 
 		auxtrace_heap__pop(heap);
 		limit = heap->heap_cnt ? min(time, heap->heap_array[0].ordinal) : time;
+		/* Records that nobody will see need no order among the rings. */
+		record_limit = merge->losses_only ? time : limit;
 		do {
 			err = deliver_item(merge, stream, item);
 			arm_spe_stream__advance(stream);
 			item = arm_spe_stream__first(stream);
-		} while (!err && item && stream->due <= limit && !session_done());
+		} while (!err && item && stream->due <= (item->loss ? limit : record_limit) &&
+			 !session_done());
 
 		if (!err && item)
 			err = auxtrace_heap__add(heap, nr, stream->due);
@@ -400,7 +407,7 @@ int arm_spe_merge__flush(struct arm_spe_merge *merge)
 
 	if (!err)
 		err = merge->timeless ? merge_by_thread(merge) : merge_by_time(merge);
-	if (err || merge->timeless || !merge->nr_records)
+	if (err || merge->timeless || merge->losses_only || !merge->nr_records)
 		return err;
 
 	if (merge->per_cpu && !merge->context_seen)

@@ -33,6 +33,7 @@ struct arm_spe_merge_ops {
 
 struct arm_spe_merge {
 	struct auxtrace_loss loss;
+	bool losses_only;	/* the caller may set this, if it wants no record */
 	/* What the records had among them */
 	u64 nr_records;
 	u32 ops_seen;

@@ -22,6 +22,7 @@
 #define MAX_RECORD_SIZE	2048L	/* the largest PMSIDR_EL1.MaxSize */
 #define MAX_SKIPPED	12	/* more packets of no known meaning than this are noise */
 #define NR_INDICES	32
+#define PREFETCH	2048	/* bytes: rings take turns, which defeats the CPU's own */
 
 /* What a packet says. A record has each of these once at most. */
 enum field {
@@ -114,14 +115,14 @@ static const struct op_rule branch_rules[] = {
 static const struct op_rule * const op_rules[] = { other_rules, ldst_rules, branch_rules };
 
 /*
- * Both by byte. Asking arm_spe_get_packet() about every packet would take
+ * All by byte. Asking arm_spe_get_packet() about every packet would take
  * longer than all the rest of decoding.
  */
 static struct header {
-	u64 mask;	/* of the payload */
 	u8 size;	/* with the header */
 	u8 field;
 } headers[256];
+static u64 payload_masks[256];
 static u32 op_flags[ARRAY_SIZE(op_rules)][256];
 
 static bool warned[NR_KINDS];
@@ -171,11 +172,8 @@ static void fill_tables(void)
 		/* From 0x40 up, bits 5:4 of any header are the log2 of its payload's size. */
 		unsigned int size = byte < 0x40 ? 0 : 1 << (byte >> 4 & 3);
 
-		headers[byte] = (struct header) {
-			.mask = size ? ~0ULL >> (64 - 8 * size) : 0,
-			.size = 1 + size,
-			.field = field_of(byte),
-		};
+		headers[byte] = (struct header) { .size = 1 + size, .field = field_of(byte) };
+		payload_masks[byte] = size ? ~0ULL >> (64 - 8 * size) : 0;
 		for (size_t class = 0; class < ARRAY_SIZE(op_rules); class++) {
 			for (const struct op_rule *rule = op_rules[class]; rule->flags; rule++) {
 				if ((byte & rule->mask) == rule->value)
@@ -190,11 +188,13 @@ static inline u64 load(const u8 *p, const u8 *end)
 {
 	u64 word = 0;
 
-	if (likely(end - p >= (long)sizeof(word)))
+	if (likely(end - p >= (long)sizeof(word))) {
 		memcpy(&word, p, sizeof(word));
-	else
-		memcpy(&word, p, end - p);
-	return le64toh(word);
+		return le64toh(word);
+	}
+	while (end > p)
+		word = word << 8 | *--end;
+	return word;
 }
 
 static inline const u8 *skip_zeroes(const u8 *p, const u8 *end)
@@ -283,10 +283,9 @@ static int parse(const struct arm_spe_decoder *decoder, const u8 *start, struct 
 
 	found->nr_skipped = found->nr_unknown = 0;
 	while (p < end) {
-		const struct header *header = &headers[*p];
-		int field = header->field;
+		int field = headers[*p].field, size = headers[*p].size;
 
-		if (field == F_PAD) {
+		if (!*p) {
 			p = skip_zeroes(p, end);
 			continue;
 		}
@@ -301,9 +300,9 @@ static int parse(const struct arm_spe_decoder *decoder, const u8 *start, struct 
 				continue;
 			}
 			p = last;
-			header = &headers[*p];
+			size = headers[*p].size;
 		}
-		if (unlikely(header->size > end - p))
+		if (unlikely(size > end - p))
 			break;
 		/* A field that comes again belongs to the next record. */
 		if (unlikely(fields & BIT(field) & ~BIT(F_UNKNOWN)))
@@ -312,8 +311,8 @@ static int parse(const struct arm_spe_decoder *decoder, const u8 *start, struct 
 		fields |= BIT(field);
 		first = first ?: fields;
 		if (likely(field < NR_FIELDS))
-			found->payload[field] = load(p + 1, end) & header->mask;
-		p += header->size;
+			found->payload[field] = load(p + 1, end) & payload_masks[*p];
+		p += size;
 
 		if (field == F_TIMESTAMP || field == F_END) {
 			found->fields = fields;
@@ -541,6 +540,7 @@ int arm_spe_decode(struct arm_spe_decoder *decoder)
 			return ret;
 
 		start = decoder->pos;
+		__builtin_prefetch(start + PREFETCH);
 		decoder->offset = decoder->buffer.offset + (start - decoder->buffer.buf);
 		ret = parse(decoder, start, &found);
 		if (unlikely(ret || !is_intact(decoder, &found))) {
