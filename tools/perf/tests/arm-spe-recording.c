@@ -45,6 +45,8 @@ struct settings {
 	int metadata;		/* its version */
 	int pipe, compress, killed, no_index, no_time_conv, no_context, no_timestamps;
 	int per_thread, cpu_wide;
+	int times;		/* -T, for per_thread */
+	int exec;		/* halfway, of another program at the same address */
 	int idle;		/* CPU 0 gets a record in a hundred, so its ring is copied last */
 	int mixed;		/* odd CPUs are of another make */
 	int snapshot;		/* each copy repeats the later half of the one before */
@@ -65,7 +67,7 @@ static const struct {
 	SETTING(no_index), SETTING(no_time_conv), SETTING(no_context), SETTING(no_timestamps),
 	SETTING(per_thread), SETTING(cpu_wide), SETTING(idle), SETTING(mixed), SETTING(snapshot),
 	SETTING(all_features), SETTING(pc_last), SETTING(extended), SETTING(el1), SETTING(pad),
-	SETTING(unknown), SETTING(slice), SETTING(fault),
+	SETTING(unknown), SETTING(slice), SETTING(times), SETTING(exec), SETTING(fault),
 };
 
 struct ring {
@@ -167,17 +169,23 @@ static void write_metadata(struct recording *rec)
 	auxtrace_writer__info(rec->w, AUXTRACE_SPE, priv, nr);
 }
 
+static void write_exec(struct recording *rec, const char *path)
+{
+	const struct auxtrace_writer_map map = { .name = path, .start = 0x400000, .len = 0x100000 };
+
+	auxtrace_writer__comm(rec->w, now(rec, 0, PID), strrchr(path, '/') + 1, true);
+	auxtrace_writer__mmap(rec->w, now(rec, 0, PID), &map);
+}
+
 static void write_start(struct recording *rec)
 {
-	const struct auxtrace_writer_map map = {
-		.name = "/opt/app", .start = 0x400000, .len = 0x100000,
-	};
 	struct perf_event_attr attr = {
 		.type = PMU_TYPE,
 		.sample_period = 1024,
 		.sample_type = PERF_SAMPLE_IP | PERF_SAMPLE_TID | PERF_SAMPLE_IDENTIFIER |
 			       PERF_SAMPLE_DATA_SRC | PERF_SAMPLE_PHYS_ADDR |
-			       (rec->set.per_thread ? 0 : PERF_SAMPLE_TIME | PERF_SAMPLE_CPU),
+			       (rec->set.per_thread ? 0 : PERF_SAMPLE_TIME | PERF_SAMPLE_CPU) |
+			       (rec->set.times ? PERF_SAMPLE_TIME : 0),
 		.read_format = PERF_FORMAT_ID,
 		.sample_id_all = 1,
 	};
@@ -193,8 +201,7 @@ static void write_start(struct recording *rec)
 		auxtrace_writer__time_conv(rec->w, 4, NS_PER_TICK << 4, TIME_ZERO);
 	write_metadata(rec);
 
-	auxtrace_writer__comm(rec->w, now(rec, 0, PID), "app", true);
-	auxtrace_writer__mmap(rec->w, now(rec, 0, PID), &map);
+	write_exec(rec, "/opt/app");
 	for (int thread = 1; thread < rec->set.threads; thread++)
 		auxtrace_writer__fork(rec->w, now(rec, 0, PID), PID, PID + thread);
 }
@@ -374,8 +381,13 @@ static int record(struct recording *rec, const char *path, FILE *truth)
 	if (!rec->w)
 		return -errno;
 	write_start(rec);
-	for (int nr = 0; nr < set->records; nr++)
+	for (int nr = 0; nr < set->records; nr++) {
+		if (set->exec && nr == set->records / 2) {
+			announce(rec, 0, 0);
+			write_exec(rec, "/opt/other");
+		}
 		sample(rec, nr, truth);
+	}
 	write_end(rec);
 	return auxtrace_writer__close(rec->w) ?: rec->nr_faults;
 }

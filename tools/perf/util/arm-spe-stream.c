@@ -2,6 +2,7 @@
 /* Feed one ring's trace to the decoder, and put a time on what comes out. */
 #include <errno.h>
 #include <linux/kernel.h>
+#include <linux/time64.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 #include <string.h>
@@ -193,6 +194,13 @@ static bool read_item(struct arm_spe_stream *stream, struct arm_spe_item *item)
 	return true;
 }
 
+/* Is it from long after its buffer was closed, though the one before was not? */
+static bool is_impossible(const struct arm_spe_stream *stream, const struct arm_spe_item *item)
+{
+	return item->aux && item->time > item->aux->time + NSEC_PER_SEC &&
+	       stream->due && stream->due <= item->aux->time;
+}
+
 /*
  * A timestamp that is far ahead would hold back the whole stream. It shows by
  * the records after it carrying on from those before it. One that is behind
@@ -201,6 +209,9 @@ static bool read_item(struct arm_spe_stream *stream, struct arm_spe_item *item)
 static u64 due_time(const struct arm_spe_stream *stream, const struct arm_spe_item *item)
 {
 	const struct arm_spe_item *end = &stream->items[stream->nr_items], *earlier = NULL;
+
+	if (is_impossible(stream, item))
+		return stream->due;
 
 	for (const struct arm_spe_item *next = item + 1; next < end && next <= item + LOOKAHEAD;
 	     next++) {

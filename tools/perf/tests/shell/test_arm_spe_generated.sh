@@ -90,6 +90,17 @@ case_per_thread_has_no_phantom()
 	done
 }
 
+case_samples_before_an_exec_belong_to_the_old_program()
+{
+	local form
+
+	for form in '' 'idle pipe' per_thread 'per_thread times'; do
+		generate threads=1 exec ring=64 $form
+		same programs "$(script --itrace=i1i -F comm,ip,dso | cut -d ' ' -f 1,3 | uniq -c | xargs)" \
+			"1000 app (/opt/app) 1000 other (/opt/other)"
+	done
+}
+
 case_switch_events_stand_in_for_context_packets()
 {
 	local form
@@ -105,7 +116,7 @@ case_records_without_usable_timestamps_keep_their_symbols()
 {
 	local form
 
-	for form in no_timestamps no_time_conv; do
+	for form in no_timestamps no_time_conv 'per_thread times'; do
 		generate $form
 		same samples "$(script --itrace=i1i -F comm,ip,dso | grep -c '^app .*/opt/app')" 2000
 		said "time of their buffer's end"
@@ -151,7 +162,8 @@ case_a_wild_timestamp_moves_no_other_sample()
 {
 	local fault tame=' 5\.00[0-9]\{7\}:'
 
-	for fault in ahead behind; do
+	# Without AUX records only the neighbours tell; with them, several in a row are seen.
+	for fault in ahead behind 'ahead snapshot' 'ahead every=7 cpus=8'; do
 		generate fault=$fault
 		exact_unordered
 		cmp <(grep "$tame" got | grep -v 5.000000040) <(grep "$tame" truth |
