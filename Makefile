@@ -52,6 +52,10 @@ deps:
 test: deps
 	@tests/run $(TESTS)
 
+.PHONY: test-vm
+test-vm: deps
+	@tests/run vm
+
 .PHONY: demo bench test-all
 demo:
 	@scripts/demo $(BASE)
