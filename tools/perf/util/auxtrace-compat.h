@@ -67,9 +67,8 @@ static inline u64 auxtrace_synth_id_range_start(struct evsel *evsel)
 static inline int perf_session__deliver_synth_attr_event(struct perf_session *session,
 							 const struct perf_event_attr *attr, u64 id)
 {
-	union perf_event event = {};
+	union perf_event event = { .attr.header.type = PERF_RECORD_HEADER_ATTR };
 
-	event.attr.header.type = PERF_RECORD_HEADER_ATTR;
 	event.attr.header.size = sizeof(event.attr) + sizeof(id);
 	event.attr.attr = *attr;
 	memcpy((void *)&event + sizeof(event.attr), &id, sizeof(id));

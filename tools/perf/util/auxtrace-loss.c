@@ -53,8 +53,8 @@ static const struct {
 		"Supply the build that was traced, with --symfs or perf buildid-cache.",
 	},
 	[AUXTRACE_LOSS_AMBIGUOUS] = {
-		"Ambiguous code: the mapping changed during the buffer",
-		"Record with timestamps, and use --itrace=T if they are the kernel's.",
+		"Ambiguous code",
+		"A mapping changed within a buffer. Record with timestamps; see --itrace=T.",
 	},
 	[AUXTRACE_LOSS_MISMATCH] = {
 		"Trace contradicts the code",

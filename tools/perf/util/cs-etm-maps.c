@@ -22,6 +22,8 @@
 #include "thread.h"
 #include "util.h"
 
+#define LAUNCHER	"perf-exec"
+
 int cs_etm_maps__init(struct cs_etm_maps *maps, struct perf_session *session)
 {
 	maps->session = session;
@@ -110,8 +112,16 @@ static int add_comm(struct cs_etm_maps *maps, const struct perf_record_comm *com
 {
 	int space = add_thread(maps, comm->pid, comm->tid, nr, false);
 
-	if (space < 0 || !(comm->header.misc & PERF_RECORD_MISC_COMM_EXEC))
+	if (space < 0)
 		return space;
+	if (comm->header.size >= offsetof(typeof(*comm), comm) + sizeof(LAUNCHER) &&
+	    !memcmp(comm->comm, LAUNCHER, sizeof(LAUNCHER)))
+		maps->launcher = space;
+	else if (maps->launcher == (u32)space)
+		maps->launcher = CS_ETM_SPACE_NONE;
+
+	if (!(comm->header.misc & PERF_RECORD_MISC_COMM_EXEC))
+		return 0;
 	return cs_etm_spaces__exec(&maps->code.spaces, space, nr);
 }
 
@@ -126,6 +136,8 @@ static int add_mapping(struct cs_etm_maps *maps, u32 space, u32 nr, u64 start, u
 		.image = image,
 		.space = space,
 		.event = nr,
+		/* It runs next to nothing, which must not cost the workload its first buffer. */
+		.yields = space == maps->launcher,
 	};
 
 	if (!image)

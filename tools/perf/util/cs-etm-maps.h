@@ -18,6 +18,7 @@ struct cs_etm_maps {
 	struct intlist *threads;	/* the PID of each TID */
 	struct intlist *files;		/* the image of each dso */
 	struct list_head images;
+	u32 launcher;			/* the space of perf record's child, before its exec */
 	/*
 	 * Once sealed, in order: the events after which perf would get earlier
 	 * samples wrong, since an address or a thread ID is used again.

@@ -312,6 +312,17 @@ static int update_stacks(struct cs_etm_source *src, u32 flags, u64 target)
 	return 0;
 }
 
+/* With no timestamp near, the time is the last one, the stream's first, or its AUX record's. */
+static u64 guess_time(const struct cs_etm_source *src)
+{
+	const struct cs_etm_part *part = src->part;
+
+	if (!part->first_time && cs_etm_options__synced(src->common->opts) &&
+	    !cs_etm_unit__is_v3(part->stream.unit))
+		return src->common->sideband->times[part->stream.last_event];
+	return max(src->clock.stamp, part->first_time);
+}
+
 /* Before a range: set the clock by what is to come, and by the events that the range needs. */
 static int prepare_clock(struct cs_etm_source *src, u64 count)
 {
@@ -328,7 +339,7 @@ static int prepare_clock(struct cs_etm_source *src, u64 count)
 		if (found)
 			cs_etm_clock__foresee(clock, count, insns, min(time, src->part->last_time));
 		else if (!clock->running)
-			cs_etm_clock__advance(clock, count, max(clock->stamp, src->part->first_time));
+			cs_etm_clock__advance(clock, count, guess_time(src));
 	}
 	src->look_ahead = false;
 

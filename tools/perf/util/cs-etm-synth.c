@@ -208,7 +208,7 @@ static u8 cpumode_of(const struct cs_etm_synth *synth, const struct cs_etm_sampl
 	return kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 }
 
-static int deliver(struct cs_etm_synth *synth, enum cs_etm_event which, struct perf_sample *sample)
+static int hand_over(struct cs_etm_synth *synth, enum cs_etm_event which, struct perf_sample *sample)
 {
 	const struct cs_etm_synth_event *kind = &synth->events[which];
 	union perf_event *event = synth->event;
@@ -289,7 +289,7 @@ int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
 		sample.raw_size = perf_synth__raw_size(raw);
 	}
 
-	err = deliver(synth, event, &sample);
+	err = hand_over(synth, event, &sample);
 	perf_sample__exit(&sample);
 	return err;
 }

@@ -33,16 +33,17 @@ enum { NO_SYNC, NO_INFO, SYNCED };
 #define ATOMS(nr, bits)		(1U << (nr) | (bits))
 /* Format 6: three or more E, and one more atom */
 #define RUN(i, last)		ATOMS((i) + 4, ((8U + 8 * (last)) << (i)) - 1)
-#define RUNS_3(i, last)		RUN(i, last), RUN((i) + 1, last), RUN((i) + 2, last)
-#define RUNS(last)		RUNS_3(0, last), RUNS_3(3, last), RUNS_3(6, last), \
-				RUNS_3(9, last), RUNS_3(12, last), RUNS_3(15, last), RUNS_3(18, last)
 
 const u32 cs_etm_pkt__atoms[] = {
-	RUNS(1),
+	RUN(0, 1), RUN(1, 1), RUN(2, 1), RUN(3, 1), RUN(4, 1), RUN(5, 1), RUN(6, 1),
+	RUN(7, 1), RUN(8, 1), RUN(9, 1), RUN(10, 1), RUN(11, 1), RUN(12, 1), RUN(13, 1),
+	RUN(14, 1), RUN(15, 1), RUN(16, 1), RUN(17, 1), RUN(18, 1), RUN(19, 1), RUN(20, 1),
 	ATOMS(5, 0x00), ATOMS(5, 0x0a), ATOMS(5, 0x15),			/* format 5 */
 	ATOMS(2, 0), ATOMS(2, 1), ATOMS(2, 2), ATOMS(2, 3),		/* format 2 */
 	ATOMS(4, 0xe), ATOMS(4, 0x0), ATOMS(4, 0xa), ATOMS(4, 0x5),	/* format 4 */
-	RUNS(0),
+	RUN(0, 0), RUN(1, 0), RUN(2, 0), RUN(3, 0), RUN(4, 0), RUN(5, 0), RUN(6, 0),
+	RUN(7, 0), RUN(8, 0), RUN(9, 0), RUN(10, 0), RUN(11, 0), RUN(12, 0), RUN(13, 0),
+	RUN(14, 0), RUN(15, 0), RUN(16, 0), RUN(17, 0), RUN(18, 0), RUN(19, 0), RUN(20, 0),
 	ATOMS(5, 0x1e),							/* format 5 */
 	ATOMS(1, 0), ATOMS(1, 1),					/* format 1 */
 	ATOMS(3, 0), ATOMS(3, 1), ATOMS(3, 2), ATOMS(3, 3),		/* format 3 */

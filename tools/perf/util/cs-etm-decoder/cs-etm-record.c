@@ -8,7 +8,8 @@
 
 void cs_etm_batches__init(struct cs_etm_batches *store)
 {
-	*store = (struct cs_etm_batches) { .lock = PTHREAD_MUTEX_INITIALIZER };
+	*store = (struct cs_etm_batches) {};
+	pthread_mutex_init(&store->lock, NULL);
 }
 
 void cs_etm_batches__exit(struct cs_etm_batches *store)

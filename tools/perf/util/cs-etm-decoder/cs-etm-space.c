@@ -211,14 +211,15 @@ int cs_etm_spaces__seal(struct cs_etm_spaces *all)
 		qsort(all->owners, all->nr_owners, sizeof(*all->owners), compare_owners);
 
 	for (u32 i = 0; i < all->nr_spaces; i++) {
-		struct cs_etm_space *space = &all->spaces[i];
+		struct cs_etm_space *space = &all->spaces[i], *parent = &all->spaces[space->parent];
 
 		space->first = next;
 		while (next < all->nr_mappings && all->mappings[next].space == i)
 			next++;
 		space->end = next;
-		space->inherited = mapping_at(all, &all->spaces[space->parent],
-					      all->mappings[space->first].event);
+		space->inherited = mapping_at(all, parent, all->mappings[space->first].event);
+		if (space->inherited == parent->first)
+			space->inherited = parent->inherited;
 		if (build_tree(all, space))
 			return -ENOMEM;
 	}
@@ -305,7 +306,7 @@ const struct cs_etm_mapping *cs_etm_spaces__find(const struct cs_etm_spaces *all
 		index = newest(all, index - 1, addr, last);
 		mapping = &all->mappings[index];
 		if (mapping->image && found)
-			*ambiguous = !same_code(mapping, found);
+			*ambiguous = !same_code(mapping, found) && !mapping->yields;
 		else if (mapping->image)
 			found = mapping;
 	} while (index > view.oldest && !*ambiguous);

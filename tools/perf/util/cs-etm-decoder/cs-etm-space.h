@@ -25,6 +25,7 @@ struct cs_etm_mapping {
 	u32 space;
 	u32 event;
 	u32 order;		/* private */
+	bool yields;		/* it makes no newer mapping ambiguous */
 };
 
 /* From @event on, @tid belongs to this process. */
