@@ -91,7 +91,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	struct harness harness;
 	size_t i = 0, j = 0;
 
-	if (!harness__init(&harness, data, size) || harness.setup.quick || harness.setup.event_times)
+	if (!harness__init(&harness, data, size) || harness.setup.quick ||
+	    harness.setup.event_times)
 		return -1;
 	harness.stream.bytes.to = comparable_size(&harness);
 	if (!harness.stream.bytes.to)
@@ -107,7 +108,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	do {
 		ours = next_range(&native, &i);
 		theirs = next_range(&opencsd, &j);
-	} while (ours && theirs && ours->address == theirs->address && ours->count == theirs->count);
+	} while (ours && theirs && ours->address == theirs->address &&
+		 ours->count == theirs->count);
 
 	/* One may end sooner only at a loss. */
 	if ((theirs && i <= native.nr) || (ours && j <= opencsd.nr)) {

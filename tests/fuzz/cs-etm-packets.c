@@ -7,7 +7,8 @@
 #include "cs-etm-decoder/cs-etm-resolve.h"
 #include "cs-etm-harness.h"
 
-static void next(struct cs_etm_pkt_decoder *dec, struct cs_etm_resolver *res, struct cs_etm_pkt *pkt)
+static void next(struct cs_etm_pkt_decoder *dec, struct cs_etm_resolver *res,
+		 struct cs_etm_pkt *pkt)
 {
 	*pkt = (struct cs_etm_pkt) {};
 	if (dec->config.max_speculation)

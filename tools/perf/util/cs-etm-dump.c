@@ -6,15 +6,20 @@
 #include <linux/perf_event.h>
 #include <linux/string.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "color.h"
 #include "cs-etm-decoder/cs-etm-ocsd-list.h"
 #include "cs-etm-dump.h"
 #include "cs-etm-index.h"
+#include "data.h"
 #include "debug.h"
+#include "evlist.h"
+#include "sample.h"
+#include "session.h"
 
-struct dump {
+struct packets {
 	struct cs_etm_listing listing;
 	unsigned int queue;
 };
@@ -66,11 +71,11 @@ void cs_etm_dump__metadata(const struct cs_etm_metadata *md, const u64 *words, s
 
 static void print_packet(const struct cs_etm_listing *listing, const char *line)
 {
-	const struct dump *dump = container_of(listing, struct dump, listing);
+	const struct packets *packets = container_of(listing, struct packets, listing);
 	char queue[32] = "";
 
 	if (verbose > 0)
-		snprintf(queue, sizeof(queue), "Qnr:%u; ", dump->queue);
+		snprintf(queue, sizeof(queue), "Qnr:%u; ", packets->queue);
 	color_fprintf(stdout, PERF_COLOR_BLUE, "\t%s%s%s", queue, line,
 		      line[strlen(line) - 1] == '\n' ? "" : "\n");
 }
@@ -94,8 +99,8 @@ static const struct cs_etm_unit *find_units(struct cs_etm_listing *listing, int 
 	return first ?: unit;
 }
 
-int cs_etm_dump__slice(const struct cs_etm_slice *slice, unsigned int queue,
-		       struct cs_etm_trace_ids *ids)
+static int list_slice(const struct cs_etm_slice *slice, unsigned int queue,
+		      struct cs_etm_trace_ids *ids)
 {
 	static const char * const names[] = {
 		[CS_ETM_ARCH_ETMV3] = "ETMV3",
@@ -103,8 +108,9 @@ int cs_etm_dump__slice(const struct cs_etm_slice *slice, unsigned int queue,
 		[CS_ETM_ARCH_ETMV4] = "ETMV4I",
 		[CS_ETM_ARCH_ETE] = "ETE",
 	};
-	const struct cs_etm_unit *unit = cs_etm_metadata__unit(ids->md, slice->cpu) ?: ids->md->units;
-	struct dump dump = {
+	const struct cs_etm_metadata *md = ids->md;
+	const struct cs_etm_unit *unit = cs_etm_metadata__unit(md, slice->cpu) ?: md->units;
+	struct packets packets = {
 		.listing = {
 			.framed = !(slice->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW),
 			.data = slice->data,
@@ -116,18 +122,105 @@ int cs_etm_dump__slice(const struct cs_etm_slice *slice, unsigned int queue,
 	};
 	int err;
 
-	if (dump.listing.framed)
-		unit = find_units(&dump.listing, slice->cpu, ids, unit);
+	if (packets.listing.framed)
+		unit = find_units(&packets.listing, slice->cpu, ids, unit);
 	else
-		dump.listing.units[ids->id_of_cpu[unit->cpu]] = unit;
+		packets.listing.units[ids->id_of_cpu[unit->cpu]] = unit;
 
 	printf("\n");
 	color_fprintf(stdout, PERF_COLOR_BLUE, ". ... CoreSight %s Trace data: size %#zx bytes\n",
 		      names[unit->arch], (size_t)slice->size);
-	err = cs_etm_listing__print(&dump.listing);
+	err = cs_etm_listing__print(&packets.listing);
 	if (err == -EOPNOTSUPP)
 		ui__warning_once("Listing CoreSight packets needs a perf built with CORESIGHT=1.\n");
 	else if (err)
 		pr_err("CoreSight: OpenCSD cannot list the packets of CPU %d\n", unit->cpu);
 	return err == -EOPNOTSUPP ? 0 : err;
+}
+
+static int list_up_to(struct cs_etm_dump *dump, u64 buffer)
+{
+	const struct cs_etm_index *index = dump->index;
+	int err = 0;
+
+	for (; !err && dump->nr_listed < index->nr_slices; dump->nr_listed++) {
+		const struct cs_etm_slice *slice = &index->slices[dump->nr_listed];
+
+		if (slice->buffer > buffer)
+			break;
+		if (slice->size)
+			err = list_slice(slice, index->per_thread ? 0 : slice->ring, index->ids);
+	}
+	return err;
+}
+
+static int compare_buffers(const void *left, const void *right)
+{
+	const struct cs_etm_slice *a = left, *b = right;
+
+	if (a->buffer != b->buffer)
+		return a->buffer > b->buffer ? 1 : -1;
+	return (a->offset > b->offset) - (a->offset < b->offset);
+}
+
+static int build_index(struct cs_etm_dump *dump)
+{
+	struct cs_etm_index *index = dump->index;
+	int err = cs_etm_index__build(index, 0);
+
+	dump->indexed = true;
+	if (index->nr_slices)
+		qsort(index->slices, index->nr_slices, sizeof(*index->slices), compare_buffers);
+	return err;
+}
+
+int cs_etm_dump__add_event(struct cs_etm_dump *dump, const union perf_event *event,
+			   const struct perf_sample *sample)
+{
+	return dump->indexed ? 0 : cs_etm_index__add_event(dump->index, event, sample, 0);
+}
+
+int cs_etm_dump__add_buffer(struct cs_etm_dump *dump, const struct perf_record_auxtrace *event,
+			    u64 offset)
+{
+	return dump->indexed ? list_up_to(dump, offset) :
+			       cs_etm_index__add_buffer(dump->index, event, offset);
+}
+
+static int peek_event(struct perf_session *session, union perf_event *event, u64 offset, void *dump)
+{
+	u32 type = event->header.type;
+	struct perf_sample sample;
+	int err;
+
+	if (type == PERF_RECORD_AUXTRACE)
+		return cs_etm_dump__add_buffer(dump, &event->auxtrace, offset + event->header.size);
+	if (type != PERF_RECORD_AUX && type != PERF_RECORD_AUX_OUTPUT_HW_ID)
+		return 0;
+
+	perf_sample__init(&sample, /*all=*/false);
+	err = evlist__parse_sample(session->evlist, event, &sample) ?:
+	      cs_etm_dump__add_event(dump, event, &sample);
+	perf_sample__exit(&sample);
+	return err;
+}
+
+int cs_etm_dump__start(struct cs_etm_dump *dump, struct perf_session *session,
+		       struct cs_etm_index *index)
+{
+	*dump = (struct cs_etm_dump) { .index = index };
+	if (perf_data__is_pipe(session->data) ||
+	    perf_header__has_feat(&session->header, HEADER_COMPRESSED))
+		return 0;
+
+	if (!perf_session__peek_events(session, session->header.data_offset,
+				       session->header.data_size, peek_event, dump))
+		return build_index(dump);
+	cs_etm_index__exit(index);
+	return 0;
+}
+
+int cs_etm_dump__finish(struct cs_etm_dump *dump)
+{
+	return (dump->indexed ? 0 : build_index(dump)) ?: list_up_to(dump, ~0ULL);
 }

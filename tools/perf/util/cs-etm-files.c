@@ -81,7 +81,9 @@ static ssize_t read_dso(struct cs_etm_image *image, u64 offset, u8 *buf, size_t 
 	if (file->cause)
 		return -file->cause;
 
-	ret = offset < 1ULL << 62 ? dso__data_read_offset(dso, file->machine, offset, buf, size) : 0;
+	if (offset > INT64_MAX - size)
+		return 0;
+	ret = dso__data_read_offset(dso, file->machine, offset, buf, size);
 	return max_t(ssize_t, ret, 0);
 }
 

@@ -9,8 +9,9 @@
 #include "auxtrace.h"
 #include "auxtrace-spool.h"
 #include "cs-etm-decoder/cs-etm-frame.h"
-#include "cs-etm-decoder/cs-etm-metadata.h"
+#include "cs-etm-decoder/cs-etm-traceid.h"
 #include "cs-etm-index.h"
+#include "debug.h"
 #include "event.h"
 #include "sample.h"
 #include "util.h"
@@ -45,7 +46,6 @@ struct cs_etm_index_switch {
 /* How far the slices of a ring have come */
 struct ring {
 	struct cs_etm_index *index;
-	const struct auxtrace_spool *spool;
 	const struct cs_etm_index_buffer *buffer, *end;
 	u64 pos, missing;
 	bool started;
@@ -61,6 +61,12 @@ struct ring {
 	__err;										\
 })
 
+void cs_etm_index__init(struct cs_etm_index *index, struct auxtrace_spool *spool,
+			struct cs_etm_trace_ids *ids)
+{
+	*index = (struct cs_etm_index) { .spool = spool, .ids = ids };
+}
+
 void cs_etm_index__exit(struct cs_etm_index *index)
 {
 	for (size_t i = 0; i < index->nr_slices; i++) {
@@ -71,7 +77,7 @@ void cs_etm_index__exit(struct cs_etm_index *index)
 	free(index->buffers);
 	free(index->records);
 	free(index->switches);
-	memset(index, 0, sizeof(*index));
+	cs_etm_index__init(index, index->spool, index->ids);
 }
 
 int cs_etm_index__add_buffer(struct cs_etm_index *index, const struct perf_record_auxtrace *event,
@@ -104,6 +110,11 @@ int cs_etm_index__add_event(struct cs_etm_index *index, const union perf_event *
 		place.end = aux->flags & PERF_AUX_FLAG_OVERWRITE ? aux->aux_offset :
 			    place.start + min_t(u64, aux->aux_size, ~place.start);
 		return append(index, records, (struct cs_etm_index_record) { place, aux->flags });
+	case PERF_RECORD_AUX_OUTPUT_HW_ID:
+		if (!cs_etm__map_trace_id_hw(index->ids, sample->cpu, event->aux_output_hw_id.hw_id))
+			return 0;
+		pr_err("CoreSight: %s\n", index->ids->error);
+		return -EINVAL;
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_ITRACE_START:
 		return append(index, switches, (struct cs_etm_index_switch) {
@@ -136,7 +147,7 @@ static void sort_places(const struct cs_etm_index *index, void *array, size_t nr
 }
 
 /* Leave each byte of a ring in one buffer: the later, since the earlier may end in padding. */
-static void trim_buffers(struct cs_etm_index *index, const struct auxtrace_spool *spool)
+static void trim_buffers(struct cs_etm_index *index)
 {
 	size_t nr = 0;
 
@@ -144,10 +155,11 @@ static void trim_buffers(struct cs_etm_index *index, const struct auxtrace_spool
 		struct cs_etm_index_buffer *buffer = &index->buffers[i];
 		struct place *new = &buffer->place, *old = &index->buffers[nr ? nr - 1 : 0].place;
 
-		new->end = new->start + auxtrace_spool__available(spool, buffer->spooled,
+		new->end = new->start + auxtrace_spool__available(index->spool, buffer->spooled,
 								  new->end - new->start);
 		if (nr && old->ring == new->ring) {
-			if (new->end < old->end && old->end - new->end >= PERF_AUXTRACE_RECORD_ALIGNMENT)
+			if (new->end < old->end &&
+			    old->end - new->end >= PERF_AUXTRACE_RECORD_ALIGNMENT)
 				continue;
 			old->end = min(old->end, new->start);
 			nr -= old->end == old->start;
@@ -158,9 +170,10 @@ static void trim_buffers(struct cs_etm_index *index, const struct auxtrace_spool
 	index->nr_buffers = nr;
 }
 
-static const u8 *bytes_at(const struct ring *ring, const struct cs_etm_index_buffer *buffer, u64 pos)
+static const u8 *bytes_at(const struct ring *ring, const struct cs_etm_index_buffer *buffer,
+			  u64 pos)
 {
-	return ring->spool->data + buffer->spooled + (pos - buffer->place.start);
+	return ring->index->spool->data + buffer->spooled + (pos - buffer->place.start);
 }
 
 /* The first buffer that has bytes from the ring's position on, and before @end */
@@ -306,16 +319,16 @@ static int compare_slices(const void *left, const void *right)
 	       COMPARE(a->offset, b->offset) ?: COMPARE(b->missing, a->missing);
 }
 
-int cs_etm_index__build(struct cs_etm_index *index, const struct auxtrace_spool *spool,
-			const struct cs_etm_metadata *md, u32 nr_events)
+int cs_etm_index__build(struct cs_etm_index *index, u32 nr_events)
 {
+	const struct cs_etm_metadata *md = index->ids->md;
+	int err = auxtrace_spool__map(index->spool);
 	size_t b = 0, r = 0;
-	int err = 0;
 
 	sort_places(index, index->buffers, index->nr_buffers, sizeof(*index->buffers));
 	sort_places(index, index->records, index->nr_records, sizeof(*index->records));
 	sort_places(index, index->switches, index->nr_switches, sizeof(*index->switches));
-	trim_buffers(index, spool);
+	trim_buffers(index);
 
 	while (!err && (b < index->nr_buffers || r < index->nr_records)) {
 		bool buffered = r == index->nr_records || (b < index->nr_buffers &&
@@ -326,7 +339,6 @@ int cs_etm_index__build(struct cs_etm_index *index, const struct auxtrace_spool 
 		const struct cs_etm_index_record *records = index->records + r;
 		struct ring ring = {
 			.index = index,
-			.spool = spool,
 			.buffer = index->buffers + b,
 			.like = { .ring = first->ring, .cpu = first->cpu, .tid = first->tid },
 		};
@@ -351,7 +363,10 @@ int cs_etm_index__build(struct cs_etm_index *index, const struct auxtrace_spool 
 u32 cs_etm_index__first_event(const struct cs_etm_index *index, const struct cs_etm_slice *slice,
 			      int cpu)
 {
-	struct place key = { .ring = index->per_thread ? slice->ring : cpu, .nr = slice->first_event };
+	struct place key = {
+		.ring = index->per_thread ? slice->ring : cpu,
+		.nr = slice->first_event,
+	};
 	const struct cs_etm_index_switch *next = index->switches;
 	size_t low = 0, high = index->nr_switches;
 

@@ -14,7 +14,7 @@
 #include <sys/types.h>
 
 struct auxtrace_spool;
-struct cs_etm_metadata;
+struct cs_etm_trace_ids;
 struct perf_record_auxtrace;
 struct perf_sample;
 union perf_event;
@@ -36,6 +36,8 @@ struct cs_etm_slice {
 };
 
 struct cs_etm_index {
+	struct auxtrace_spool *spool;
+	struct cs_etm_trace_ids *ids;
 	struct cs_etm_index_buffer *buffers;
 	struct cs_etm_index_record *records;
 	struct cs_etm_index_switch *switches;
@@ -48,6 +50,9 @@ struct cs_etm_index {
 	size_t nr_slices, slices_size;
 };
 
+void cs_etm_index__init(struct cs_etm_index *index, struct auxtrace_spool *spool,
+			struct cs_etm_trace_ids *ids);
+/* It is then empty, and can be used again. */
 void cs_etm_index__exit(struct cs_etm_index *index);
 
 /* The event's data is at @offset in the spool. */
@@ -57,8 +62,8 @@ int cs_etm_index__add_buffer(struct cs_etm_index *index, const struct perf_recor
 int cs_etm_index__add_event(struct cs_etm_index *index, const union perf_event *event,
 			    const struct perf_sample *sample, u32 nr);
 
-int cs_etm_index__build(struct cs_etm_index *index, const struct auxtrace_spool *spool,
-			const struct cs_etm_metadata *md, u32 nr_events);
+/* All buffers and events have come. */
+int cs_etm_index__build(struct cs_etm_index *index, u32 nr_events);
 
 /* An event before which @cpu wrote none of @slice */
 u32 cs_etm_index__first_event(const struct cs_etm_index *index, const struct cs_etm_slice *slice,

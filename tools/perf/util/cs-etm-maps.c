@@ -148,12 +148,14 @@ static int add_mapping(struct cs_etm_maps *maps, u32 space, u32 nr, u64 start, u
 static struct cs_etm_image *image_of(struct cs_etm_maps *maps, struct map *map, const char *name,
 				     bool anonymous)
 {
+	struct machine *machine = &maps->session->machines.host;
 	struct dso *dso = map__dso(map);
 	struct int_node *node = intlist__findnew(maps->files, (unsigned long)dso);
 
-	if (node && !node->priv)
-		node->priv = anonymous ? cs_etm_image__new_bytes(&maps->images, name, NULL, 0) :
-			     cs_etm_image__new_user(&maps->images, &maps->session->machines.host, map);
+	if (node && !node->priv && anonymous)
+		node->priv = cs_etm_image__new_bytes(&maps->images, name, NULL, 0);
+	else if (node && !node->priv)
+		node->priv = cs_etm_image__new_user(&maps->images, machine, map);
 	return node ? node->priv : NULL;
 }
 
@@ -308,7 +310,8 @@ static int add_kernel(struct cs_etm_maps *maps, struct machine *machine, u32 spa
 		/* With vmlinux or kcore, this changes what maps there are. */
 		map__load(map);
 		map = machine__kernel_map(machine);
-		kernel.low = machine__is_host(machine) && map__start(map) && !(map__start(map) >> 32);
+		kernel.low = machine__is_host(machine) && map__start(map) &&
+			     !(map__start(map) >> 32);
 	}
 	return maps__for_each_map(machine__kernel_maps(machine), add_kernel_map, &kernel);
 }
@@ -328,7 +331,8 @@ int cs_etm_maps__seal(struct cs_etm_maps *maps)
 		  cs_etm_spaces__seal(all);
 
 	for (u32 i = 0; !err && i < all->nr_mappings; i++) {
-		if (all->mappings[i].space >= CS_ETM_FIXED_SPACES && cs_etm_spaces__replaces(all, i))
+		if (all->mappings[i].space >= CS_ETM_FIXED_SPACES &&
+		    cs_etm_spaces__replaces(all, i))
 			err = add_barrier(maps, all->mappings[i].event);
 	}
 	if (maps->nr_barriers)

@@ -19,7 +19,8 @@
 #include "symbol.h"
 #include "time-utils.h"
 
-#define RECORD_TIME	"record per CPU, or with -T, and add T to --itrace if the timestamps are the kernel's"
+#define RECORD_TIME \
+	"record per CPU, or with -T, and add T to --itrace if the timestamps are the kernel's"
 
 struct config {
 	struct cs_etm_options *opts;
@@ -122,17 +123,20 @@ static void init_clock(struct cs_etm_options *opts, struct perf_session *session
 static void need(bool *option, bool asked, bool possible, const char *letter, const char *cure)
 {
 	if (*option && asked && !possible)
-		ui__warning("--itrace=%s has no effect on this CoreSight trace: %s.\n", letter, cure);
+		ui__warning("--itrace=%s has no effect on this CoreSight trace: %s.\n", letter,
+			    cure);
 	*option &= possible;
 }
 
-static void drop_impossible(struct cs_etm_options *opts, const struct cs_etm_metadata *md, bool asked)
+static void drop_impossible(struct cs_etm_options *opts, const struct cs_etm_metadata *md,
+			    bool asked)
 {
 	static const char no_such[] = "it holds no such events; arm_spe samples memory accesses";
 	static const char no_cycles[] = "record with cs_etm/cycacc/";
 	struct itrace_synth_opts *itrace = &opts->itrace;
 	bool cycles = false, v4 = false, quick = itrace->quick;
-	bool memory = itrace->flc || itrace->llc || itrace->tlb || itrace->remote_access || itrace->mem;
+	bool memory = itrace->flc || itrace->llc || itrace->tlb || itrace->remote_access ||
+		      itrace->mem;
 	/* perf script --call-trace asks for w and p of its own accord. */
 	bool intel = itrace->transactions || itrace->other_events ||
 		     ((itrace->ptwrites || itrace->pwr_events) && !itrace->thread_stack);

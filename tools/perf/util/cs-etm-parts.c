@@ -198,7 +198,8 @@ static int add_frames(struct builder *b, const u8 *data, size_t size, bool headl
 			err = order_visits(b, first, size);
 	}
 	if (!err && stranger)
-		err = add_loss(b, AUXTRACE_LOSS_BAD_FRAME, 0, "Frames with a trace ID that no CPU has");
+		err = add_loss(b, AUXTRACE_LOSS_BAD_FRAME, 0,
+			       "Frames with a trace ID that no CPU has");
 	if (!err && !headless && !(data[0] & 1) && memchr_inv(data, 0, CS_ETM_FRAME_SIZE))
 		err = add_loss(b, AUXTRACE_LOSS_BAD_FRAME, 0, "Frames before the first trace ID");
 	return err;
@@ -232,7 +233,8 @@ static int add_framed(struct builder *b)
 	if (err)
 		pr_err("CoreSight: %s\n", b->ids->error);
 	else
-		err = realloc_array_as_needed(b->scratch, b->scratch_size, end / CS_ETM_FRAME_BLOCK, NULL);
+		err = realloc_array_as_needed(b->scratch, b->scratch_size, end / CS_ETM_FRAME_BLOCK,
+					      NULL);
 
 	while (!err && pos < end) {
 		size_t size = cs_etm_frames__scan(slice->data + pos, end - pos,
@@ -268,7 +270,8 @@ static int add_slice(struct builder *b)
 		return add_loss(b, AUXTRACE_LOSS_DATA, slice->missing,
 				"Trace is missing from the file");
 	if (slice->size)
-		err = slice->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW ? add_raw(b) : add_framed(b);
+		err = slice->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW ? add_raw(b) :
+									  add_framed(b);
 	if (!err && (slice->flags & LOSSY))
 		err = add_loss(b, AUXTRACE_LOSS_DATA, 0, NULL);
 	return err;
@@ -284,9 +287,14 @@ static int compare_parts(const void *left, const void *right)
 }
 
 int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *index,
-			struct cs_etm_trace_ids *ids, bool timestamps)
+			bool timestamps)
 {
-	struct builder b = { .parts = parts, .index = index, .ids = ids, .timestamps = timestamps };
+	struct builder b = {
+		.parts = parts,
+		.index = index,
+		.ids = index->ids,
+		.timestamps = timestamps,
+	};
 	bool by_thread;
 	int err = 0;
 
@@ -299,7 +307,8 @@ int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *i
 	/* Threads that shared a sink wrote into each other's rings. */
 	by_thread = index->per_thread && !(b.shared && timestamps);
 	for (size_t i = 0; i < parts->nr; i++)
-		parts->parts[i].source = by_thread ? parts->parts[i].slice->ring : parts->parts[i].cpu;
+		parts->parts[i].source = by_thread ? parts->parts[i].slice->ring :
+						     parts->parts[i].cpu;
 	if (parts->nr)
 		qsort(parts->parts, parts->nr, sizeof(*parts->parts), compare_parts);
 	return err;

@@ -7,7 +7,6 @@
 
 struct cs_etm_index;
 struct cs_etm_slice;
-struct cs_etm_trace_ids;
 
 /* A stream, or else a loss that is known before any decoding */
 struct cs_etm_part {
@@ -39,7 +38,7 @@ struct cs_etm_parts {
 
 /* With @timestamps, the units in one slice can be told apart in time. */
 int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *index,
-			struct cs_etm_trace_ids *ids, bool timestamps);
+			bool timestamps);
 void cs_etm_parts__exit(struct cs_etm_parts *parts);
 
 #endif /* __PERF_CS_ETM_PARTS_H */

@@ -178,7 +178,8 @@ static int sample_range(struct cs_etm_source *src, const struct cs_etm_range *ra
 		for (; count < src->due; count++) {
 			u8 bytes[2] = {};
 
-			cs_etm_window__read(&src->common->synth->window, new.scope, new.ip, bytes, 2);
+			cs_etm_window__read(&src->common->synth->window, new.scope, new.ip, bytes,
+					    2);
 			new.ip += cs_etm_insn__size(CS_ETM_T32, bytes);
 		}
 		err = sample_period(src, count, &new);
@@ -372,7 +373,8 @@ static int step(struct cs_etm_source *src)
 
 	if (err)
 		return err;
-	if (flags == FLAGS_ERET && follows_svc(src, &src->scope, range->info.insn_set, range->start))
+	if (flags == FLAGS_ERET &&
+	    follows_svc(src, &src->scope, range->info.insn_set, range->start))
 		flags = FLAGS_RETURN | PERF_IP_FLAG_SYSCALLRET;
 	branched = branched && cs_etm_synth__wants_branch(src->common->synth, flags);
 
@@ -479,7 +481,9 @@ static int take_exception(struct cs_etm_source *src, const struct cs_etm_record 
 	/* A branch just before it has no sample of its own, but it was taken. */
 	if (src->stack && !src->last.exception && changes_calls(src, last))
 		err = cs_etm_stack__branch(src->stack, last, resume);
-	err = err ?: sample_exception(src, count, exceptions[kind], record->exception.number, resume);
+	if (!err)
+		err = sample_exception(src, count, exceptions[kind], record->exception.number,
+				       resume);
 	if (!err && src->stack && src->common->opts->call_stacks)
 		err = cs_etm_stack__exception(src->stack, resume);
 
@@ -488,7 +492,7 @@ static int take_exception(struct cs_etm_source *src, const struct cs_etm_record 
 	return err;
 }
 
-/* A branch into code that cannot be followed, to @target, has a sample, and the trace ends there. */
+/* A branch to @target, which cannot be followed, has a sample, and the trace ends there. */
 static int sample_end(struct cs_etm_source *src, u64 count, u64 target)
 {
 	struct cs_etm_sample end = at_last(src, last_flags(src) | FLAGS_END);
@@ -578,7 +582,8 @@ static bool is_noticed(const struct cs_etm_source *src, const struct cs_etm_reco
 {
 	if (record->type == CS_ETM_REC_EXCEPTION)
 		return wants(src, CS_ETM_EVENT_EXCEPTIONS) || amends(src->common->opts);
-	return record->type == CS_ETM_REC_LOSS || (record->type == CS_ETM_REC_GAP && src->last.valid);
+	return record->type == CS_ETM_REC_LOSS ||
+	       (record->type == CS_ETM_REC_GAP && src->last.valid);
 }
 
 static int take_record(struct cs_etm_source *src, const struct cs_etm_record *record)
@@ -641,7 +646,8 @@ static int run_batch(struct cs_etm_source *src)
 		} else {
 			fold(src);
 			src->folded = 0;
-			return cs_etm_feed__next_batch(feed) ?: feed->batch ? CS_ETM_SOURCE_PAUSES : 0;
+			ret = cs_etm_feed__next_batch(feed);
+			return !ret && feed->batch ? CS_ETM_SOURCE_PAUSES : ret;
 		}
 	}
 	return ret;

@@ -329,7 +329,8 @@ static size_t depth_at_sample(const struct cs_etm_stack *stack, u64 ip)
 		return depth;
 	for (depth = stack->depth; depth && !in_kernel(stack, ip); depth--) {
 		if (!in_kernel(stack, stack->frames[depth - 1].resume))
-			return depth - (depth != (ssize_t)stack->depth && stack->frames[depth - 1].exception);
+			return depth - (depth != (ssize_t)stack->depth &&
+					stack->frames[depth - 1].exception);
 	}
 	return depth;
 }
@@ -368,7 +369,8 @@ static unsigned int branches_after_sample(const struct cs_etm_stack *stack, u64 
 
 		if (!in_kernel(stack, ip) && !in_kernel(stack, entry->to))
 			return i;
-		if (entry->flags.type == PERF_BR_IRQ && in_kernel(stack, ip) == in_kernel(stack, entry->from))
+		if (entry->flags.type == PERF_BR_IRQ &&
+		    in_kernel(stack, ip) == in_kernel(stack, entry->from))
 			return i + 1;
 	}
 	return stack->nr_branches;

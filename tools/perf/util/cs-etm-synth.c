@@ -28,7 +28,8 @@ static int add_event(struct cs_etm_synth *synth, enum cs_etm_event event,
 	synth->events[event].id = (*id)++;
 	synth->events[event].sample_type = attr->sample_type;
 	synth->events[event].branch_sample_type = attr->branch_sample_type;
-	return perf_session__deliver_synth_attr_event(synth->session, attr, synth->events[event].id);
+	return perf_session__deliver_synth_attr_event(synth->session, attr,
+						      synth->events[event].id);
 }
 
 static struct perf_event_attr common_attr(const struct cs_etm_options *opts,
@@ -196,7 +197,8 @@ static void add_insn(struct cs_etm_synth *synth, const struct cs_etm_sample *fro
 	if (!from->ip || synth->opts->setup.quick)
 		return;
 	size = cs_etm_window__read(&synth->window, from->scope, from->ip, sample->insn, 4);
-	sample->insn_len = min_t(size_t, size, cs_etm_insn__size(from->insn_set, (u8 *)sample->insn));
+	sample->insn_len =
+		min_t(size_t, size, cs_etm_insn__size(from->insn_set, (u8 *)sample->insn));
 }
 
 static u8 cpumode_of(const struct cs_etm_synth *synth, const struct cs_etm_sample *from)
@@ -208,7 +210,8 @@ static u8 cpumode_of(const struct cs_etm_synth *synth, const struct cs_etm_sampl
 	return kernel ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
 }
 
-static int hand_over(struct cs_etm_synth *synth, enum cs_etm_event which, struct perf_sample *sample)
+static int hand_over(struct cs_etm_synth *synth, enum cs_etm_event which,
+		     struct perf_sample *sample)
 {
 	const struct cs_etm_synth_event *kind = &synth->events[which];
 	union perf_event *event = synth->event;

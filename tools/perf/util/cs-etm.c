@@ -21,7 +21,6 @@
 #include "cs-etm-merge.h"
 #include "cs-etm-plan.h"
 #include "cs-etm-source.h"
-#include "data.h"
 #include "debug.h"
 #include "evlist.h"
 #include "evsel.h"
@@ -41,9 +40,8 @@ struct cs_etm {
 	struct cs_etm_index index;
 	struct cs_etm_maps maps;
 	struct cs_etm_synth synth;
+	struct cs_etm_dump dump;
 	bool holding;
-	bool indexed;		/* ahead of the events, for a dump */
-	size_t nr_dumped;
 };
 
 static struct cs_etm *cs_etm__of(struct perf_session *session)
@@ -56,22 +54,9 @@ static bool cs_etm__decodes(const struct perf_session *session)
 	return session->itrace_synth_opts && !session->itrace_synth_opts->dont_decode;
 }
 
-static int cs_etm__index_event(struct cs_etm *etm, union perf_event *event,
-			       struct perf_sample *sample, u32 nr)
-{
-	int err;
-
-	if (event->header.type != PERF_RECORD_AUX_OUTPUT_HW_ID)
-		return cs_etm_index__add_event(&etm->index, event, sample, nr);
-
-	err = cs_etm__map_trace_id_hw(&etm->ids, sample->cpu, event->aux_output_hw_id.hw_id);
-	if (err)
-		pr_err("CoreSight: %s\n", etm->ids.error);
-	return err;
-}
-
-/* perf must know the kernel's maps before any decoding, and may know what was there at the start. */
-static bool cs_etm__must_hold(struct cs_etm *etm, union perf_event *event, struct perf_sample *sample)
+/* perf must know the kernel's maps before decoding, and may know what was there at the start. */
+static bool cs_etm__must_hold(struct cs_etm *etm, union perf_event *event,
+			      struct perf_sample *sample)
 {
 	u32 type = event->header.type;
 
@@ -91,10 +76,10 @@ static int cs_etm__process_event(struct perf_session *session, union perf_event 
 	struct cs_etm *etm = cs_etm__of(session);
 	u32 nr = etm->sideband.nr + 1;
 
-	if (dump_trace)
-		return etm->indexed ? 0 : cs_etm__index_event(etm, event, sample, 0);
 	if (!cs_etm__decodes(session))
 		return 0;
+	if (dump_trace)
+		return cs_etm_dump__add_event(&etm->dump, event, sample);
 	if (!tool->ordered_events) {
 		pr_err("CoreSight ETM Trace requires ordered events\n");
 		return -EINVAL;
@@ -102,91 +87,10 @@ static int cs_etm__process_event(struct perf_session *session, union perf_event 
 
 	if (etm->opts.itrace.log_plus_flags & AUXTRACE_LOG_FLG_ALL_PERF_EVTS)
 		cs_etm_log__event(event, &session->machines.host);
-	return cs_etm__index_event(etm, event, sample, nr) ?:
+	return cs_etm_index__add_event(&etm->index, event, sample, nr) ?:
 	       cs_etm_maps__add_event(&etm->maps, event, sample, nr) ?:
 	       auxtrace_sideband__add(&etm->sideband, event, sample,
 				      cs_etm__must_hold(etm, event, sample));
-}
-
-static int cs_etm__build_index(struct cs_etm *etm)
-{
-	return auxtrace_spool__map(&etm->spool) ?:
-	       cs_etm_index__build(&etm->index, &etm->spool, &etm->md, etm->sideband.nr);
-}
-
-static int cs_etm__compare_buffers(const void *left, const void *right)
-{
-	const struct cs_etm_slice *a = left, *b = right;
-
-	if (a->buffer != b->buffer)
-		return a->buffer > b->buffer ? 1 : -1;
-	return (a->offset > b->offset) - (a->offset < b->offset);
-}
-
-static int cs_etm__index_for_dump(struct cs_etm *etm)
-{
-	int err = cs_etm__build_index(etm);
-
-	etm->indexed = true;
-	if (etm->index.nr_slices)
-		qsort(etm->index.slices, etm->index.nr_slices, sizeof(*etm->index.slices),
-		      cs_etm__compare_buffers);
-	return err;
-}
-
-static int cs_etm__peek_event(struct perf_session *session, union perf_event *event, u64 offset,
-			      void *data __maybe_unused)
-{
-	struct cs_etm *etm = cs_etm__of(session);
-	struct perf_sample sample;
-	int err;
-
-	if (event->header.type == PERF_RECORD_AUXTRACE)
-		return cs_etm_index__add_buffer(&etm->index, &event->auxtrace,
-						offset + event->header.size);
-	if (event->header.type != PERF_RECORD_AUX && event->header.type != PERF_RECORD_AUX_OUTPUT_HW_ID)
-		return 0;
-
-	perf_sample__init(&sample, /*all=*/false);
-	err = evlist__parse_sample(session->evlist, event, &sample) ?:
-	      cs_etm__index_event(etm, event, &sample, 0);
-	perf_sample__exit(&sample);
-	return err;
-}
-
-/*
- * Packets are listed with the buffer that holds them if the file can be read
- * ahead, and otherwise at the end.
- */
-static int cs_etm__peek_for_dump(struct cs_etm *etm)
-{
-	struct perf_session *session = etm->session;
-
-	if (perf_data__is_pipe(session->data) ||
-	    perf_header__has_feat(&session->header, HEADER_COMPRESSED))
-		return 0;
-
-	if (!perf_session__peek_events(session, session->header.data_offset,
-				       session->header.data_size, cs_etm__peek_event, NULL))
-		return cs_etm__index_for_dump(etm);
-	cs_etm_index__exit(&etm->index);
-	return 0;
-}
-
-static int cs_etm__dump_up_to(struct cs_etm *etm, u64 buffer)
-{
-	int err = 0;
-
-	for (; !err && etm->nr_dumped < etm->index.nr_slices; etm->nr_dumped++) {
-		const struct cs_etm_slice *slice = &etm->index.slices[etm->nr_dumped];
-
-		if (slice->buffer > buffer)
-			break;
-		if (slice->size)
-			err = cs_etm_dump__slice(slice, etm->index.per_thread ? 0 : slice->ring,
-						 &etm->ids);
-	}
-	return err;
 }
 
 static int cs_etm__process_auxtrace_event(struct perf_session *session, union perf_event *event,
@@ -198,8 +102,8 @@ static int cs_etm__process_auxtrace_event(struct perf_session *session, union pe
 
 	if (err)
 		return err;
-	return etm->indexed ? cs_etm__dump_up_to(etm, offset) :
-			      cs_etm_index__add_buffer(&etm->index, &event->auxtrace, offset);
+	return dump_trace ? cs_etm_dump__add_buffer(&etm->dump, &event->auxtrace, offset) :
+			    cs_etm_index__add_buffer(&etm->index, &event->auxtrace, offset);
 }
 
 /* If samples were asked for and there are none, the reason that holds when nothing was lost */
@@ -218,7 +122,8 @@ static const char *cs_etm__why_no_samples(struct cs_etm *etm, const struct cs_et
 		return "the recording holds no trace";
 	if (etm->synth.nr_samples)
 		return "--itrace=s skips them all";
-	if (opts->itrace.cpu_bitmap || opts->some_threads || opts->window_start || ~opts->window_end)
+	if (opts->itrace.cpu_bitmap || opts->some_threads || opts->window_start ||
+	    ~opts->window_end)
 		return "--cpu, --pid, --tid or --time excludes them all";
 	if (!plan->bytes || !common->nr_insns)
 		return "it holds no instructions";
@@ -236,9 +141,9 @@ static int cs_etm__decode(struct cs_etm *etm)
 		.loss = &etm->loss,
 		.synth = &etm->synth,
 	};
-	int err = cs_etm__build_index(etm) ?: cs_etm_maps__seal(&etm->maps);
+	int err = cs_etm_index__build(&etm->index, etm->sideband.nr) ?: cs_etm_maps__seal(&etm->maps);
 
-	/* Whoever reads the output forgets a thread at its exit, which may be before its samples. */
+	/* A reader of the output forgets a thread at its exit, which may precede its samples. */
 	if (!err && opts->itrace.inject && !cs_etm_options__synced(opts))
 		err = auxtrace_sideband__postpone(&etm->sideband, PERF_RECORD_EXIT);
 	if (cs_etm_options__synced(opts)) {
@@ -246,7 +151,7 @@ static int cs_etm__decode(struct cs_etm *etm)
 		opts->setup.nr_events = etm->sideband.nr;
 	}
 
-	err = err ?: cs_etm_parts__build(&parts, &etm->index, &etm->ids, opts->timestamps);
+	err = err ?: cs_etm_parts__build(&parts, &etm->index, opts->timestamps);
 	err = err ?: cs_etm_plan__build(&plan, &parts, opts, &etm->maps, &etm->sideband);
 	err = err ?: cs_etm_merge__run(&common, &parts, &plan);
 	if (!err)
@@ -264,7 +169,7 @@ static int cs_etm__flush_events(struct perf_session *session, const struct perf_
 	if (!cs_etm__decodes(session))
 		return 0;
 	if (dump_trace)
-		return (etm->indexed ? 0 : cs_etm__index_for_dump(etm)) ?: cs_etm__dump_up_to(etm, ~0ULL);
+		return cs_etm_dump__finish(&etm->dump);
 	return tool->ordered_events ? cs_etm__decode(etm) : -EINVAL;
 }
 
@@ -322,7 +227,8 @@ static int cs_etm__read_metadata(struct cs_etm *etm, const struct perf_record_au
 		return err;
 	}
 
-	err = cs_etm_trace_ids__init(&etm->ids, &etm->md) ?: cs_etm__map_trace_ids_metadata(&etm->ids);
+	err = cs_etm_trace_ids__init(&etm->ids, &etm->md) ?:
+	      cs_etm__map_trace_ids_metadata(&etm->ids);
 	if (err)
 		pr_err("CoreSight: %s\n", etm->ids.error);
 	return err;
@@ -335,6 +241,7 @@ static int cs_etm__init(struct cs_etm *etm, const struct perf_record_auxtrace_in
 	int err;
 
 	auxtrace_spool__init(&etm->spool, session);
+	cs_etm_index__init(&etm->index, &etm->spool, &etm->ids);
 	auxtrace_loss__init(&etm->loss, session, "CoreSight");
 	etm->opts.setup.code = &etm->maps.code;
 	err = cs_etm_maps__init(&etm->maps, session) ?:
@@ -348,7 +255,7 @@ static int cs_etm__init(struct cs_etm *etm, const struct perf_record_auxtrace_in
 	      cs_etm_synth__init(&etm->synth, session, &etm->opts, &etm->maps.code, evsel);
 	if (!err && etm->opts.itrace.log)
 		cs_etm_log__open(&etm->opts.itrace);
-	return err ?: dump_trace ? cs_etm__peek_for_dump(etm) : 0;
+	return err ?: dump_trace ? cs_etm_dump__start(&etm->dump, session, &etm->index) : 0;
 }
 
 int cs_etm__process_auxtrace_info(union perf_event *event, struct perf_session *session)

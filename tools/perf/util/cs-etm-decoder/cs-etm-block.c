@@ -76,12 +76,14 @@ struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct cs_e
 	struct cs_etm_waypoint waypoint;
 	struct cs_etm_range_info info;
 	enum cs_etm_branch branch;
+	bool pushes;
 
 	if (block || !find_waypoint(&cache->window, view, addr, variant & CS_ETM_BLOCK_WAIT,
 				    &waypoint, error))
 		return block;
 
 	branch = waypoint.branch;
+	pushes = branch == CS_ETM_BR_IND_CALL && (variant & CS_ETM_BLOCK_RETURNS);
 	info = (struct cs_etm_range_info) { .size = 4 * error->nr_insns, .branch = branch };
 	block = new_block(cache);
 	*block = (struct cs_etm_block) {
@@ -92,8 +94,7 @@ struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct cs_e
 		.view = key,
 		.chain = *bucket,
 		.variant = variant,
-		.takes_address = branch > CS_ETM_BR_IND_CALL ||
-				 (branch == CS_ETM_BR_IND_CALL && !(variant & CS_ETM_BLOCK_RETURNS)),
+		.takes_address = branch > CS_ETM_BR_CALL && !pushes,
 		/* Until it is relocated, a branch points at itself. */
 		.unlinked = cache->window.mapping->image->unlinked && !waypoint.offset &&
 			    branch != CS_ETM_BR_NONE && branch <= CS_ETM_BR_CALL,

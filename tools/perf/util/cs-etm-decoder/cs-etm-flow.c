@@ -271,8 +271,9 @@ static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 			    !cs_etm_pkt__a64_address(&pos, packets->state.history, &addr))
 				break;
 			last = NULL;
-			block = cs_etm_blocks__find(flow->blocks, cs_etm_view__key(view_of(flow, addr)),
-						    addr, flow->variant);
+			block = cs_etm_blocks__find(flow->blocks,
+						    cs_etm_view__key(view_of(flow, addr)), addr,
+						    flow->variant);
 			if (!block || pos >= stop)
 				break;
 		}
@@ -425,7 +426,8 @@ static void take_q(struct cs_etm_flow *flow, u32 count, u64 next)
 		struct cs_etm_block *block = fits ? branch_before(flow, end) : NULL;
 
 		if (block && block->start + block->info[0].size == end)
-			range_to(flow, block, next != end || block->info[0].branch != CS_ETM_BR_COND);
+			range_to(flow, block,
+				 next != end || block->info[0].branch != CS_ETM_BR_COND);
 		else if (block || !fits || end != next)
 			lose(flow, AUXTRACE_LOSS_NO_PATH, CS_ETM_GAP_CODE, (struct cs_etm_loss) {});
 		else if (readable(flow, end))
@@ -446,8 +448,9 @@ static bool take_context(struct cs_etm_flow *flow, const struct cs_etm_pkt_conte
 
 	cs_etm_context__switch(&flow->context, flow->out, new);
 	if (aarch32 && !flow->state.aarch32)
-		lose(flow, AUXTRACE_LOSS_UNSUPPORTED, CS_ETM_GAP_CODE,
-		     (struct cs_etm_loss) { .text = "The native decoder does not read AArch32 code" });
+		lose(flow, AUXTRACE_LOSS_UNSUPPORTED, CS_ETM_GAP_CODE, (struct cs_etm_loss) {
+			.text = "The native decoder does not read AArch32 code",
+		});
 	flow->state.aarch32 = aarch32;
 	flow->state.unreadable = 0;
 	return true;
@@ -471,7 +474,7 @@ static void lose_sync(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
 		break;
 	case CS_ETM_PKT_SKIPPED:
 		loss.bytes = pkt->value;
-		/* Bytes that have no sync point at all are a loss even where a missing start is not. */
+		/* Having no sync point at all is a loss even where a missing start is not. */
 		if (!reported || pkt->count)
 			lose(flow, AUXTRACE_LOSS_NO_SYNC, CS_ETM_GAP_TRACE, loss);
 		break;
@@ -595,13 +598,15 @@ enum cs_etm_flow_status cs_etm_flow__run(struct cs_etm_flow *flow, struct cs_etm
 		}
 
 		/* The context of a Q packet's address is that of the code after it. */
-		if (pkt.has_context && pkt.type != CS_ETM_PKT_Q && !take_context(flow, &pkt.context))
+		if (pkt.has_context && pkt.type != CS_ETM_PKT_Q &&
+		    !take_context(flow, &pkt.context))
 			return CS_ETM_FLOW_AARCH32;
 		if (unlikely(flow->context.setup->quick))
 			take_packet_quickly(flow, &pkt);
 		else
 			take_packet(flow, &pkt);
-		if (pkt.has_context && pkt.type == CS_ETM_PKT_Q && !take_context(flow, &pkt.context))
+		if (pkt.has_context && pkt.type == CS_ETM_PKT_Q &&
+		    !take_context(flow, &pkt.context))
 			return CS_ETM_FLOW_AARCH32;
 
 		if (at_seam(flow, &pkt, seam_pos))

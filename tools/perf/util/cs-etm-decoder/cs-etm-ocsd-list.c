@@ -24,9 +24,10 @@ static int set_up(dcd_tree_handle_t tree, const struct cs_etm_listing *listing)
 		return -EINVAL;
 
 	for (u8 id = 0; id < CS_ETM_NR_TRACE_IDS; id++) {
-		if (listing->units[id] &&
-		    (cs_etm_ocsd__add_unit(tree, listing->units[id], id, OCSD_CREATE_FLG_PACKET_PROC) ||
-		     ocsd_dt_set_pkt_protocol_printer(tree, id, 0)))
+		const struct cs_etm_unit *unit = listing->units[id];
+
+		if (unit && (cs_etm_ocsd__add_unit(tree, unit, id, OCSD_CREATE_FLG_PACKET_PROC) ||
+			     ocsd_dt_set_pkt_protocol_printer(tree, id, 0)))
 			return -EINVAL;
 	}
 	return 0;
@@ -40,13 +41,15 @@ int cs_etm_listing__print(const struct cs_etm_listing *listing)
 	u32 used = 1;
 	int err;
 
-	tree = ocsd_create_dcd_tree(listing->framed ? OCSD_TRC_SRC_FRAME_FORMATTED : OCSD_TRC_SRC_SINGLE,
+	tree = ocsd_create_dcd_tree(listing->framed ? OCSD_TRC_SRC_FRAME_FORMATTED :
+						      OCSD_TRC_SRC_SINGLE,
 				    OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
 	if (!tree)
 		return -ENOMEM;
 
 	err = set_up(tree, listing);
-	for (size_t pos = 0; !err && pos < end && used && OCSD_DATA_RESP_IS_CONT(resp); pos += used) {
+	for (size_t pos = 0; !err && pos < end && used && OCSD_DATA_RESP_IS_CONT(resp);
+	     pos += used) {
 		used = 0;
 		resp = ocsd_dt_process_data(tree, OCSD_OP_DATA, listing->offset + pos,
 					    min_t(size_t, end - pos, BYTES_AT_ONCE),

@@ -101,8 +101,10 @@ static enum cs_etm_branch branch_of(const ocsd_generic_trace_elem *elem)
 {
 	bool link = elem->last_i_subtype == OCSD_S_INSTR_BR_LINK;
 
+	if (elem->last_i_type == OCSD_INSTR_BR && link)
+		return CS_ETM_BR_CALL;
 	if (elem->last_i_type == OCSD_INSTR_BR)
-		return link ? CS_ETM_BR_CALL : elem->last_instr_cond ? CS_ETM_BR_COND : CS_ETM_BR_JUMP;
+		return elem->last_instr_cond ? CS_ETM_BR_COND : CS_ETM_BR_JUMP;
 	if (elem->last_i_type != OCSD_INSTR_BR_INDIRECT)
 		return CS_ETM_BR_NONE;
 	if (elem->last_i_subtype == OCSD_S_INSTR_V8_ERET)
@@ -239,7 +241,8 @@ static ocsd_datapath_resp_t take_element(const void *data, const ocsd_trc_index_
 		if (elem->unsync_eot_info == UNSYNC_OVERFLOW)
 			take_overflow(ocsd);
 		else if (elem->unsync_eot_info == UNSYNC_BAD_PACKET)
-			lose(ocsd, AUXTRACE_LOSS_BAD_PACKET, CS_ETM_GAP_TRACE, (struct cs_etm_loss) {});
+			lose(ocsd, AUXTRACE_LOSS_BAD_PACKET, CS_ETM_GAP_TRACE,
+			     (struct cs_etm_loss) {});
 		else
 			cs_etm_output__gap(out, CS_ETM_GAP_OFF, 0);
 		break;
@@ -297,6 +300,16 @@ static void look_for_sync(struct cs_etm_ocsd *ocsd)
 	ocsd->zeros = byte ? 0 : ocsd->zeros + 1;
 }
 
+static void finish(struct cs_etm_ocsd *ocsd)
+{
+	report_skipped(ocsd);
+	ocsd_dt_process_data(ocsd->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
+	if (ocsd->muted)
+		cs_etm_output__clear(ocsd->out);
+	/* A context that no instruction follows is nothing to miss. */
+	cs_etm_output__gap(ocsd->out, CS_ETM_GAP_OFF, 0);
+}
+
 bool cs_etm_ocsd__run(struct cs_etm_ocsd *ocsd, struct cs_etm_output *out)
 {
 	const struct cs_etm_bytes *bytes = &ocsd->context.stream->bytes;
@@ -306,15 +319,7 @@ bool cs_etm_ocsd__run(struct cs_etm_ocsd *ocsd, struct cs_etm_output *out)
 		size_t size = min_t(size_t, ocsd->end - ocsd->next, BYTES_AT_ONCE);
 
 		if (!size && ocsd->pos >= bytes->to) {
-			report_skipped(ocsd);
-			ocsd_dt_process_data(ocsd->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
-			if (ocsd->muted) {
-				cs_etm_output__clear(out);
-				lose(ocsd, AUXTRACE_LOSS_BAD_PACKET, CS_ETM_GAP_TRACE, (struct cs_etm_loss) {
-					.text = "OpenCSD finds no AArch32 code after its context",
-				});
-			}
-			cs_etm_output__gap(out, CS_ETM_GAP_OFF, 0);
+			finish(ocsd);
 			return false;
 		}
 
@@ -355,7 +360,8 @@ struct cs_etm_ocsd *cs_etm_ocsd__new(const struct cs_etm_setup *setup,
 	if (!ocsd->tree ||
 	    cs_etm_ocsd__add_unit(ocsd->tree, stream->unit, 1, OCSD_CREATE_FLG_FULL_DECODER) ||
 	    ocsd_dt_set_gen_elem_outfn(ocsd->tree, take_element, ocsd) ||
-	    ocsd_dt_add_callback_mem_acc(ocsd->tree, 0, ~0ULL, OCSD_MEM_SPACE_ANY, read_code, ocsd)) {
+	    ocsd_dt_add_callback_mem_acc(ocsd->tree, 0, ~0ULL, OCSD_MEM_SPACE_ANY, read_code,
+					 ocsd)) {
 		cs_etm_ocsd__delete(ocsd);
 		return NULL;
 	}

@@ -105,7 +105,8 @@ static void refill(struct cs_etm_pkt_decoder *dec)
 	dec->fresh_pos = pos;
 
 	while (state->left < CS_ETM_PKT_MAX && pos < dec->bytes->to) {
-		size_t nr = cs_etm_bytes__read(dec->bytes, &pos, dec->window + BEHIND + state->left);
+		size_t nr =
+			cs_etm_bytes__read(dec->bytes, &pos, dec->window + BEHIND + state->left);
 
 		state->left += nr;
 		dec->offset += nr;

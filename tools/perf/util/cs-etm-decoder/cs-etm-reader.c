@@ -146,7 +146,8 @@ static void run_job(struct cs_etm_work *work, unsigned int thread)
 
 static void submit_jobs(struct cs_etm_decoders *decoders)
 {
-	unsigned int max_batches = BATCHES_A_THREAD * decoders->nr_threads + 2 * decoders->nr_readers;
+	unsigned int max_batches =
+		BATCHES_A_THREAD * decoders->nr_threads + 2 * decoders->nr_readers;
 
 	cs_etm_pool__serve(decoders->pool);
 	while (decoders->nr_planned && decoders->nr_jobs < JOBS_A_THREAD * decoders->nr_threads &&

@@ -31,7 +31,8 @@ static void push(struct cs_etm_resolver *res, const struct cs_etm_pkt *pkt)
 static void push_atoms(struct cs_etm_resolver *res, u32 atoms)
 {
 	for (; atoms != CS_ETM_NO_ATOMS; atoms >>= 1)
-		push(res, &(struct cs_etm_pkt) { .type = CS_ETM_PKT_ATOMS, .value = 2 | (atoms & 1) });
+		push(res,
+		     &(struct cs_etm_pkt) { .type = CS_ETM_PKT_ATOMS, .value = 2 | (atoms & 1) });
 }
 
 static u32 uncommitted(const struct cs_etm_resolver *res)

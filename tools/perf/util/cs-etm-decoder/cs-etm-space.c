@@ -230,8 +230,9 @@ const struct cs_etm_owner *cs_etm_spaces__owner(const struct cs_etm_spaces *all,
 						u32 event, u32 *next)
 {
 	const struct cs_etm_owner *owners = all->owners;
-	u32 after = bisect(0, all->nr_owners, i,
-			   owners[i].tid > tid || (owners[i].tid == tid && owners[i].event > event));
+	u32 after =
+		bisect(0, all->nr_owners, i,
+		       owners[i].tid > tid || (owners[i].tid == tid && owners[i].event > event));
 
 	/* A thread can run before the first event that names it. */
 	if (!after || owners[after - 1].tid != tid) {
