@@ -3,64 +3,13 @@
 #include <errno.h>
 #include <linux/kernel.h>
 
-#include "branch.h"
-#include "cs-etm-decoder/cs-etm-insn-decoder.h"
 #include "cs-etm-log.h"
+#include "cs-etm-sampler.h"
 #include "cs-etm-source.h"
-#include "event.h"
-
-#define NEVER		(~0ULL)
-
-#define FLAGS_COND	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_CONDITIONAL)
-#define FLAGS_CALL	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_CALL)
-#define FLAGS_RETURN	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_RETURN)
-#define FLAGS_ERET	(FLAGS_RETURN | PERF_IP_FLAG_INTERRUPT)
-#define FLAGS_BEGIN	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_TRACE_BEGIN)
-#define FLAGS_END	(PERF_IP_FLAG_BRANCH | PERF_IP_FLAG_TRACE_END)
-
-static const struct {
-	u32 flags;
-	struct branch_flags entry;
-} branches[] = {
-	[CS_ETM_BR_NONE] = { 0, { .type = PERF_BR_UNKNOWN } },
-	[CS_ETM_BR_JUMP] = { PERF_IP_FLAG_BRANCH, { .type = PERF_BR_UNCOND } },
-	[CS_ETM_BR_COND] = { FLAGS_COND, { .type = PERF_BR_COND } },
-	[CS_ETM_BR_CALL] = { FLAGS_CALL, { .type = PERF_BR_CALL } },
-	[CS_ETM_BR_IND_CALL] = { FLAGS_CALL, { .type = PERF_BR_IND_CALL } },
-	[CS_ETM_BR_IND_JUMP] = { PERF_IP_FLAG_BRANCH, { .type = PERF_BR_IND } },
-	[CS_ETM_BR_RETURN] = { FLAGS_RETURN, { .type = PERF_BR_RET } },
-	[CS_ETM_BR_ERET] = { FLAGS_ERET, { .type = PERF_BR_ERET } },
-};
-
-static const u32 exceptions[] = {
-	[CS_ETM_EXC_UNKNOWN] = 0,
-	[CS_ETM_EXC_CALL] = FLAGS_CALL | PERF_IP_FLAG_INTERRUPT,
-	[CS_ETM_EXC_SYSCALL] = FLAGS_CALL | PERF_IP_FLAG_SYSCALLRET,
-	[CS_ETM_EXC_SYNC] = FLAGS_CALL | PERF_IP_FLAG_INTERRUPT,
-	[CS_ETM_EXC_ASYNC] = FLAGS_CALL | PERF_IP_FLAG_INTERRUPT | PERF_IP_FLAG_ASYNC,
-};
-
-static bool wants(const struct cs_etm_source *src, enum cs_etm_event event)
-{
-	return cs_etm_synth__wants(src->common->synth, event);
-}
 
 static bool amends(const struct cs_etm_options *opts)
 {
 	return opts->itrace.add_callchain || opts->itrace.add_last_branch;
-}
-
-/* When is the next sample of instructions or cycles? */
-static void set_due(struct cs_etm_source *src, u64 count)
-{
-	const struct cs_etm_options *opts = src->common->opts;
-
-	if (!wants(src, CS_ETM_EVENT_INSTRUCTIONS) && !wants(src, CS_ETM_EVENT_CYCLES))
-		src->due = NEVER;
-	else if (opts->period_in_time)
-		src->due = max(cs_etm_clock__count(&src->clock, src->due_time), count + 1);
-	else
-		src->due = src->sampled + min(opts->period, ~src->sampled);
 }
 
 void cs_etm_source__init(struct cs_etm_source *src, struct cs_etm_common *common,
@@ -74,7 +23,7 @@ void cs_etm_source__init(struct cs_etm_source *src, struct cs_etm_common *common
 		.look_ahead = true,
 		.careful = true,
 	};
-	set_due(src, 0);
+	cs_etm_sampler__set_due(src, 0);
 }
 
 void cs_etm_source__exit(struct cs_etm_source *src)
@@ -87,168 +36,6 @@ static bool must_wait(struct cs_etm_source *src, u64 count)
 {
 	src->time = cs_etm_clock__time(&src->clock, count);
 	return src->time >= src->stop;
-}
-
-static u64 sample_time(const struct cs_etm_source *src)
-{
-	return src->common->opts->clock ? src->time : src->common->sideband->aux_time;
-}
-
-static bool follows_svc(struct cs_etm_source *src, const struct cs_etm_scope *scope,
-			enum cs_etm_insn_set set, u64 addr)
-{
-	u8 bytes[4];
-
-	return cs_etm_window__read(&src->common->synth->window, scope, addr - sizeof(bytes), bytes,
-				   sizeof(bytes)) == sizeof(bytes) &&
-	       cs_etm_insn__ends_in_svc(set, bytes);
-}
-
-static u32 last_flags(const struct cs_etm_source *src)
-{
-	if (!src->last.valid)
-		return FLAGS_BEGIN;
-	return src->last.exception ? src->last.exception_flags :
-				     branches[src->last.range.info.branch].flags;
-}
-
-/* @count is that of the instructions up to the sample's. */
-static int sample(struct cs_etm_source *src, enum cs_etm_event event, u64 count,
-		  struct cs_etm_sample *new)
-{
-	struct cs_etm_ipc now = src->ipc, *told = &src->told[event];
-
-	if (src->unwanted && new->scope->tid == src->scope.tid)
-		return 0;
-	if (src->common->opts->itrace.approx_ipc)
-		now.count = count;
-	new->cyc_cnt = now.cycles - told->cycles;
-	new->insn_cnt = new->cyc_cnt ? now.count - told->count : 0;
-	if (new->cyc_cnt)
-		*told = now;
-	else if (event == CS_ETM_EVENT_CYCLES)
-		return 0;
-	if (event == CS_ETM_EVENT_CYCLES)
-		new->period = new->cyc_cnt;
-
-	new->stack = src->stack;
-	new->cpu = src->part->cpu;
-	new->time = sample_time(src);
-	return cs_etm_synth__sample(src->common->synth, event, new);
-}
-
-static int sample_period(struct cs_etm_source *src, u64 count, struct cs_etm_sample *new)
-{
-	u64 period = src->common->opts->period;
-	int err = 0;
-
-	new->period = count - src->sampled;
-	if (wants(src, CS_ETM_EVENT_INSTRUCTIONS))
-		err = sample(src, CS_ETM_EVENT_INSTRUCTIONS, count, new);
-	if (!err && wants(src, CS_ETM_EVENT_CYCLES))
-		err = sample(src, CS_ETM_EVENT_CYCLES, count, new);
-
-	src->sampled = count;
-	if (src->common->opts->period_in_time) {
-		u64 now = cs_etm_clock__time(&src->clock, count);
-
-		src->due_time = now + min(period - now % period, ~now);
-	}
-	set_due(src, count);
-	return err;
-}
-
-/* The samples that fall into @range, which takes the count from @count to @end */
-static int sample_range(struct cs_etm_source *src, const struct cs_etm_range *range, u64 count,
-			u64 end, u32 flags)
-{
-	struct cs_etm_sample new = {
-		.scope = &src->scope,
-		.insn_set = range->info.insn_set,
-		.flags = flags,
-		.ip = range->start,
-	};
-	int err = 0;
-
-	for (count++; !err && src->due <= end;) {
-		if (new.insn_set != CS_ETM_T32) {
-			new.ip += 4 * (src->due - count);
-			count = src->due;
-		}
-		for (; count < src->due; count++) {
-			u8 bytes[2] = {};
-
-			cs_etm_window__read(&src->common->synth->window, new.scope, new.ip, bytes,
-					    2);
-			new.ip += cs_etm_insn__size(CS_ETM_T32, bytes);
-		}
-		err = sample_period(src, count, &new);
-	}
-	return err;
-}
-
-/* A sample at the last instruction of the last range */
-static struct cs_etm_sample at_last(struct cs_etm_source *src, u32 flags)
-{
-	return (struct cs_etm_sample) {
-		.scope = src->last.valid ? &src->last.scope : &src->scope,
-		.insn_set = src->last.range.info.insn_set,
-		.flags = flags,
-		.ip = src->last.valid ? cs_etm_range__last(&src->last.range) : 0,
-		.period = 1,
-	};
-}
-
-static int sample_branch(struct cs_etm_source *src, u64 count, u32 flags, u64 target)
-{
-	struct cs_etm_sample new = at_last(src, flags);
-
-	new.addr = target;
-	return sample(src, CS_ETM_EVENT_BRANCHES, count, &new);
-}
-
-/* The cycles since the last branch that had any go to the oldest of these. */
-static void add_branches(struct cs_etm_source *src, struct branch_entry *entries, unsigned int nr)
-{
-	if (src->branch_cycles)
-		entries[nr - 1].flags.cycles = min_t(u64, src->branch_cycles, 0xffff);
-	src->branch_cycles = 0;
-	cs_etm_stack__add_branches(src->stack, entries, nr);
-}
-
-/* Of the branches between the ranges that were passed over, only the last few matter. */
-static void fold(struct cs_etm_source *src)
-{
-	struct branch_entry *first = src->common->stacks.scratch, *entry = first;
-	const struct branch_entry *full = first + src->common->opts->branch_stack_size;
-	const struct cs_etm_range *range, *oldest;
-
-	if (src->folded >= src->feed.range || entry == full)
-		return;
-
-	oldest = src->feed.batch->ranges + src->folded - 1;
-	range = src->feed.batch->ranges + src->feed.range - 1;
-	for (; range > oldest && entry < full; range--) {
-		entry->from = cs_etm_range__last(range - 1);
-		entry->to = range->start;
-		entry->flags = branches[range[-1].info.branch].entry;
-		entry += range[-1].info.taken;
-	}
-
-	while (range > oldest && src->branch_cycles) {
-		if ((--range)->info.taken)
-			src->branch_cycles = 0;
-	}
-	if (entry > first)
-		add_branches(src, first, entry - first);
-	src->folded = src->feed.range;
-}
-
-static u8 type_of(const struct cs_etm_source *src, u32 flags)
-{
-	if (flags & PERF_IP_FLAG_SYSCALLRET)
-		return flags & PERF_IP_FLAG_CALL ? PERF_BR_SYSCALL : PERF_BR_SYSRET;
-	return src->last.exception ? PERF_BR_IRQ : branches[src->last.range.info.branch].entry.type;
 }
 
 static bool changes_calls(const struct cs_etm_source *src, const struct cs_etm_range *range)
@@ -299,15 +86,8 @@ static int update_stacks(struct cs_etm_source *src, u32 flags, u64 target)
 	if (!src->last.valid)
 		return cs_etm_stack__resume(src->stack, target);
 
-	if (src->common->opts->branch_stack_size && (from->info.taken || src->last.exception)) {
-		struct branch_entry entry = {
-			.from = cs_etm_range__last(from),
-			.to = target,
-			.flags.type = type_of(src, flags),
-		};
-
-		add_branches(src, &entry, 1);
-	}
+	if (src->common->opts->branch_stack_size && (from->info.taken || src->last.exception))
+		cs_etm_sampler__add_branch(src, flags, target);
 	if (!src->last.exception && changes_calls(src, from))
 		return cs_etm_stack__branch(src->stack, from, target);
 	return 0;
@@ -347,7 +127,7 @@ static int prepare_clock(struct cs_etm_source *src, u64 count)
 	if (cs_etm_options__synced(opts) && src->scope.needs)
 		cs_etm_clock__advance(clock, count, sideband->times[src->scope.needs]);
 	if (opts->period_in_time)
-		set_due(src, count);
+		cs_etm_sampler__set_due(src, count);
 	return 0;
 }
 
@@ -368,21 +148,18 @@ static int step(struct cs_etm_source *src)
 	const struct cs_etm_range *range = &src->feed.batch->ranges[src->feed.range];
 	u64 count = cs_etm_feed__count(&src->feed), end = src->feed.count + range->count;
 	bool branched = !src->last.valid || src->last.exception || src->last.range.info.taken;
-	u32 flags = last_flags(src);
+	u32 flags = cs_etm_sampler__flags(src, range);
 	int err = src->careful ? prepare_clock(src, count) : 0;
 
 	if (err)
 		return err;
-	if (flags == FLAGS_ERET &&
-	    follows_svc(src, &src->scope, range->info.insn_set, range->start))
-		flags = FLAGS_RETURN | PERF_IP_FLAG_SYSCALLRET;
 	branched = branched && cs_etm_synth__wants_branch(src->common->synth, flags);
 
 	if ((branched || src->due <= end || !src->entered || amends(opts) || opts->itrace.log ||
 	     src->scope.needs > src->common->sideband->delivered) && must_wait(src, end))
 		return CS_ETM_SOURCE_WAITS;
 
-	fold(src);
+	cs_etm_sampler__fold(src);
 	if (!src->entered)
 		err = enter(src);
 	if (!err && src->stack)
@@ -390,9 +167,9 @@ static int step(struct cs_etm_source *src)
 	if (opts->itrace.log)
 		cs_etm_log__range(src->part->cpu, range, end - count);
 	if (!err && src->due <= end)
-		err = sample_range(src, range, count, end, flags);
+		err = cs_etm_sampler__range(src, range, count, end, flags);
 	if (!err && branched)
-		err = sample_branch(src, count, flags, range->start);
+		err = cs_etm_sampler__branch(src, count, flags, range->start);
 
 	src->last.scope = src->scope;
 	src->last.valid = true;
@@ -446,7 +223,7 @@ static int report(struct cs_etm_source *src, enum auxtrace_loss_cause cause,
 		.pid = src->scope.pid,
 		.tid = src->scope.tid,
 		.ip = loss->ip,
-		.time = sample_time(src),
+		.time = cs_etm_sampler__time(src),
 		.bytes = loss->bytes,
 		.file = loss->file,
 		.text = loss->text,
@@ -455,26 +232,12 @@ static int report(struct cs_etm_source *src, enum auxtrace_loss_cause cause,
 	return auxtrace_loss__report(src->common->loss, &event);
 }
 
-static int sample_exception(struct cs_etm_source *src, u64 count, u32 flags, u32 number, u64 ip)
-{
-	struct cs_etm_sample new = at_last(src, flags);
-
-	new.exception = number;
-	new.ip = ip ?: new.ip;
-	return wants(src, CS_ETM_EVENT_EXCEPTIONS) ?
-	       sample(src, CS_ETM_EVENT_EXCEPTIONS, count, &new) : 0;
-}
-
 static int take_exception(struct cs_etm_source *src, const struct cs_etm_record *record, u64 count)
 {
 	const struct cs_etm_range *last = &src->last.range;
 	u64 resume = record->exception.resume;
-	enum cs_etm_exception kind = record->code;
 	int err = 0;
 
-	if (kind == CS_ETM_EXC_CALL && src->last.valid &&
-	    follows_svc(src, &src->last.scope, last->info.insn_set, cs_etm_range__end(last)))
-		kind = CS_ETM_EXC_SYSCALL;
 	if (!resume && src->last.valid && !last->info.taken)
 		resume = cs_etm_range__end(last);
 
@@ -482,33 +245,10 @@ static int take_exception(struct cs_etm_source *src, const struct cs_etm_record 
 	if (src->stack && !src->last.exception && changes_calls(src, last))
 		err = cs_etm_stack__branch(src->stack, last, resume);
 	if (!err)
-		err = sample_exception(src, count, exceptions[kind], record->exception.number,
-				       resume);
+		err = cs_etm_sampler__exception(src, count, record, resume);
 	if (!err && src->stack && src->common->opts->call_stacks)
 		err = cs_etm_stack__exception(src->stack, resume);
-
-	src->last.exception = true;
-	src->last.exception_flags = exceptions[kind];
 	return err;
-}
-
-/* A branch to @target, which cannot be followed, has a sample, and the trace ends there. */
-static int sample_end(struct cs_etm_source *src, u64 count, u64 target)
-{
-	struct cs_etm_sample end = at_last(src, last_flags(src) | FLAGS_END);
-	const struct cs_etm_synth *synth = src->common->synth;
-	int err = 0;
-
-	if (target && (src->last.range.info.taken || src->last.exception)) {
-		if (cs_etm_synth__wants_branch(synth, last_flags(src)))
-			err = sample_branch(src, count, last_flags(src), target);
-		end.scope = &src->scope;
-		end.flags = FLAGS_END;
-		end.ip = target;
-	}
-	if (err || !cs_etm_synth__wants_branch(synth, end.flags))
-		return err;
-	return sample(src, CS_ETM_EVENT_BRANCHES, count, &end);
 }
 
 static int take_gap(struct cs_etm_source *src, enum cs_etm_gap gap, u64 next_pc, u64 count)
@@ -518,15 +258,11 @@ static int take_gap(struct cs_etm_source *src, enum cs_etm_gap gap, u64 next_pc,
 	int err = 0;
 
 	if (src->last.valid) {
-		struct cs_etm_sample new = at_last(src, last_flags(src) | FLAGS_END);
-
-		/* The branches since the last sample would otherwise be in none. */
-		if (src->common->opts->itrace.last_branch && src->due != NEVER &&
-		    gap != CS_ETM_GAP_CODE && src->sampled != count)
-			err = sample_period(src, count, &new);
+		if (gap != CS_ETM_GAP_CODE)
+			err = cs_etm_sampler__rest(src, count);
 		if (!err && src->stack && pending && next_pc)
 			err = cs_etm_stack__branch(src->stack, last, next_pc);
-		err = err ?: sample_end(src, count, gap == CS_ETM_GAP_CODE ? next_pc : 0);
+		err = err ?: cs_etm_sampler__end(src, count, gap == CS_ETM_GAP_CODE ? next_pc : 0);
 	}
 
 	src->last_stack = src->stack ?: src->last_stack;
@@ -581,7 +317,7 @@ static int take_time(struct cs_etm_source *src, u64 time, u64 count)
 static bool is_noticed(const struct cs_etm_source *src, const struct cs_etm_record *record)
 {
 	if (record->type == CS_ETM_REC_EXCEPTION)
-		return wants(src, CS_ETM_EVENT_EXCEPTIONS) || amends(src->common->opts);
+		return src->common->opts->itrace.intr_events || amends(src->common->opts);
 	return record->type == CS_ETM_REC_LOSS ||
 	       (record->type == CS_ETM_REC_GAP && src->last.valid);
 }
@@ -602,7 +338,7 @@ static int take_record(struct cs_etm_source *src, const struct cs_etm_record *re
 	if (err || record->type == CS_ETM_REC_TIME)
 		return err ?: take_time(src, record->time, count);
 
-	fold(src);
+	cs_etm_sampler__fold(src);
 	src->careful = true;
 	switch (record->type) {
 	case CS_ETM_REC_CYCLES:
@@ -644,7 +380,7 @@ static int run_batch(struct cs_etm_source *src)
 		} else if (more) {
 			ret = take_record(src, &batch->records[feed->record]);
 		} else {
-			fold(src);
+			cs_etm_sampler__fold(src);
 			src->folded = 0;
 			ret = cs_etm_feed__next_batch(feed);
 			return !ret && feed->batch ? CS_ETM_SOURCE_PAUSES : ret;
