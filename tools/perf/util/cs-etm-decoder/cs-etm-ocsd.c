@@ -300,13 +300,30 @@ static void look_for_sync(struct cs_etm_ocsd *ocsd)
 	ocsd->zeros = byte ? 0 : ocsd->zeros + 1;
 }
 
+/* OpenCSD tells of a bad or cut packet only when another one follows it. */
+static void check_last_packet(struct cs_etm_ocsd *ocsd)
+{
+	struct cs_etm_pkt pkt = { .type = CS_ETM_PKT_NONE };
+	u8 last;
+
+	do {
+		last = pkt.type;
+		cs_etm_pkt_decoder__next(&ocsd->scout, &pkt);
+	} while (pkt.type != CS_ETM_PKT_END);
+
+	if (last == CS_ETM_PKT_CUT || last == CS_ETM_PKT_BAD)
+		lose(ocsd, last == CS_ETM_PKT_CUT ? AUXTRACE_LOSS_DATA : AUXTRACE_LOSS_BAD_PACKET,
+		     CS_ETM_GAP_TRACE, (struct cs_etm_loss) {});
+}
+
 static void finish(struct cs_etm_ocsd *ocsd)
 {
 	report_skipped(ocsd);
 	ocsd_dt_process_data(ocsd->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
 	if (ocsd->muted)
 		cs_etm_output__clear(ocsd->out);
-	/* A context that no instruction follows is nothing to miss. */
+	if (!is_v3(ocsd) && !ocsd->reported)
+		check_last_packet(ocsd);
 	cs_etm_output__gap(ocsd->out, CS_ETM_GAP_OFF, 0);
 }
 
