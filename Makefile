@@ -26,7 +26,7 @@ refresh:
 	@scripts/series.py refresh $(BASE) '$(PATCH)'
 
 revert:
-	@git --git-dir=build/$(BASE)/git --work-tree=build/$(BASE)/src reset -q --hard
+	@[ ! -d build/$(BASE)/git ] || git --git-dir=build/$(BASE)/git --work-tree=build/$(BASE)/src reset -q --hard
 
 .PHONY: export check-series lint install deb
 export:

@@ -5,7 +5,8 @@
 
 . "$(dirname "${BASH_SOURCE[0]}")/../scripts/lib.sh"
 
-BASES=${BASES:-$(bases)}
+# The oldest and the newest. tests/test-middle-bases.sh is for those between.
+BASES=${BASES:-$(bases | sed -n '1p;$p')}
 # Each test gets an empty home, and so no perf configuration or build-ID cache.
 export LC_ALL=C PERF_PAGER=cat CCACHE_DIR=${CCACHE_DIR:-$HOME/.cache/ccache}
 

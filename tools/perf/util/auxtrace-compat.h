@@ -21,6 +21,9 @@
 #include "util/synthetic-events.h"
 #include "util/thread.h"
 
+/* What 6.12 has already */
+#ifndef AUXTRACE_COMPAT_6_12
+
 /* Accessors */
 #define thread__pid(thread)		((thread)->pid_)
 #define thread__tid(thread)		((thread)->tid)
@@ -34,35 +37,16 @@
 #define dso__bid(dso)			(&(dso)->bid)
 #define dso__has_build_id(dso)		((dso)->has_build_id)
 #define dso__binary_type(dso)		((dso)->binary_type)
-#define evlist__stats(evlist)		(&(evlist)->stats)
 #define perf_session__env(session)	(&(session)->header.env)
 
 /* Here, map__map_ip() is one of the ways to convert, and not the choice among them. */
 #define map__map_ip(map, ip)		((map)->map_ip(map, ip))
-
-/* The outcome of a branch. These reach tools and scripts, but are not printed. */
-#define PERF_IP_FLAG_BRANCH_MISS	(1U << 15)
-#define PERF_IP_FLAG_NOT_TAKEN		(1U << 16)
 
 /* Samples and locations hold no references. */
 #define perf_sample__init(sample, all)	memset(sample, 0, sizeof(struct perf_sample))
 #define perf_sample__exit(sample)	((void)(sample))
 #define addr_location__init(al)		memset(al, 0, sizeof(struct addr_location))
 #define addr_location__exit(al)		((void)(al))
-
-#define dso__data_get_fd(dso, machine, fd) ((*(fd) = dso__data_get_fd(dso, machine)) >= 0)
-
-/* These take no branch_sample_type. Upstream's own callers, which give none, still work. */
-#define __second(first, second, ...)	second
-#define perf_event__sample_event_size(sample, type, format, ...) \
-	perf_event__sample_event_size(sample, type, format)
-#define perf_event__synthesize_sample(event, type, format, ...) \
-	perf_event__synthesize_sample(event, type, format, __second(__VA_ARGS__, __VA_ARGS__))
-
-static inline u64 auxtrace_synth_id_range_start(struct evsel *evsel)
-{
-	return evsel->core.id[0] + 1000000000 ?: 1;
-}
 
 static inline int perf_session__deliver_synth_attr_event(struct perf_session *session,
 							 const struct perf_event_attr *attr, u64 id)
@@ -84,6 +68,28 @@ static inline int maps__for_each_map(struct maps *maps, int (*fn)(struct map *ma
 	maps__for_each_entry(maps, map)
 		err = err ?: fn(map, data);
 	return err;
+}
+
+#endif
+
+#define evlist__stats(evlist)		(&(evlist)->stats)
+
+/* The outcome of a branch. These reach tools and scripts, but are not printed. */
+#define PERF_IP_FLAG_BRANCH_MISS	(1U << 15)
+#define PERF_IP_FLAG_NOT_TAKEN		(1U << 16)
+
+#define dso__data_get_fd(dso, machine, fd) ((*(fd) = dso__data_get_fd(dso, machine)) >= 0)
+
+/* These take no branch_sample_type. Upstream's own callers, which give none, still work. */
+#define __second(first, second, ...)	second
+#define perf_event__sample_event_size(sample, type, format, ...) \
+	perf_event__sample_event_size(sample, type, format)
+#define perf_event__synthesize_sample(event, type, format, ...) \
+	perf_event__synthesize_sample(event, type, format, __second(__VA_ARGS__, __VA_ARGS__))
+
+static inline u64 auxtrace_synth_id_range_start(struct evsel *evsel)
+{
+	return evsel->core.id[0] + 1000000000 ?: 1;
 }
 
 /* The build ID is part of what identifies a dso. */
