@@ -51,6 +51,8 @@ class Patch:
         self.name = os.path.relpath(self.path, TOP)
         if not path.is_file():
             die(f"{self.name} is in a series but does not exist")
+        # The bases agree on little around a hunk that serves them all.
+        self.context = "-U1" if self.path.parent.name == "common" else "-U3"
         self.text = path.read_text()
         self.header, _, self.hunks = self.text.partition("\n---\n")
         self.header += "\n"
@@ -239,9 +241,7 @@ class Repo:
 
     def save(self, patch: Patch, parent: str) -> None:
         """Rewrite the hunks as the difference to the work index."""
-        # The bases agree on little around a hunk that serves them all.
-        context = "-U1" if patch.path.parent.name == "common" else "-U3"
-        hunks = self.git("diff", "--cached", context, parent, "--", ".",
+        hunks = self.git("diff", "--cached", patch.context, parent, "--", ".",
                          *(f":!{path}" for _, path, _ in patch.files),
                          index="work")
         patch.path.write_text(patch.header + "---\n" +

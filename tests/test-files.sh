@@ -152,6 +152,18 @@ check_bases 'inject decodes a compressed file' reads_back i1i $FIELDS compress=1
 check_bases 'inject decodes a killed recording' reads_back i1i $FIELDS,insn killed
 check_bases 'inject decodes a pipe' reads_back i1i $FIELDS,insn pipe
 
+pipes_features()
+{
+	"$GENERATE" perf.data <<<'unit 0-199; elf /app 0x400000; main: b main; exec /app
+		cpu 199; sync main; atoms E; stop'
+	perf inject --itrace=i1i -i perf.data >piped.data
+	perf script -i - --header -F cpu <piped.data >out
+	has out '^# nrcpus avail : 200$'
+	has out '^# arch : aarch64$'
+	has out '^\[199\]'
+}
+check_bases "inject's pipe describes the machine that recorded" pipes_features
+
 keeps_build_ids()
 {
 	recording
