@@ -12,7 +12,7 @@ works()
 	"$1" script -i juno/perf.data --symfs juno/root --itrace=i1i -F ip >out
 	same 'the instructions' "$(wc -l <out)" 241846
 
-	MANPAGER=cat "$1" help inject >page
+	"$1" help inject >page
 	grep -q -e --symfs page
 	"$1" script -l >scripts
 	grep -q export-to-sqlite scripts
