@@ -12,13 +12,14 @@ put()
 	echo "$2" >"$1"
 }
 
-# A PMU as kernel 6.1 lays it out, on a machine with one CPU
+# A PMU as kernel 6.1 lays it out, on this machine's CPUs, since 6.1 reads those
+# from the real sysfs
 machine()
 {
 	local file
 
 	for file in possible present online; do
-		put "sys/devices/system/cpu/$file" 0
+		put "sys/devices/system/cpu/$file" "$(cat "/sys/devices/system/cpu/$file")"
 	done
 	while read -r file; do
 		put "$PMU/${file% *}" "${file#* }"
@@ -48,6 +49,9 @@ machine()
 		cpu0/mgmt/trcauthstatus 0xcc
 		cpu0/mgmt/trcdevarch 0x47704a13
 	EOF
+	for file in /sys/devices/system/cpu/cpu[1-9]*; do
+		ln -s cpu0 "$PMU/${file##*/}"
+	done
 }
 
 # The emulator has no perf_event_open(), but -vv shows what perf passes to it.
