@@ -78,6 +78,13 @@ static const struct {
 	},
 };
 
+static struct auxtrace_loss *gathered;
+
+void auxtrace_loss__gather(struct auxtrace_loss *all)
+{
+	gathered = all;
+}
+
 void auxtrace_loss__init(struct auxtrace_loss *loss, struct perf_session *session,
 			 const char *name)
 {
@@ -133,10 +140,15 @@ static int deliver(struct auxtrace_loss *loss, const struct auxtrace_loss_event 
 
 int auxtrace_loss__report(struct auxtrace_loss *loss, const struct auxtrace_loss_event *event)
 {
-	struct strlist **files = &loss->causes[event->cause].files;
+	struct strlist **files;
 	char *file = NULL;
 	int err = 0;
 
+	if (gathered) {
+		gathered->name = loss->name;
+		loss = gathered;
+	}
+	files = &loss->causes[event->cause].files;
 	loss->causes[event->cause].count++;
 	loss->causes[event->cause].bytes += event->bytes;
 
@@ -185,6 +197,8 @@ void auxtrace_loss__summary(const struct auxtrace_loss *loss, const char *why_no
 {
 	struct strbuf sb = STRBUF_INIT;
 
+	if (gathered)
+		return;
 	if (!auxtrace_loss__any(loss)) {
 		if (why_none)
 			ui__warning("No samples from the %s trace: %s.\n", loss->name, why_none);

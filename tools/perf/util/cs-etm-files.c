@@ -160,6 +160,11 @@ struct cs_etm_image *cs_etm_image__new_bytes(struct list_head *list, const char 
 	return &file->image;
 }
 
+struct map *cs_etm_image__map(const struct cs_etm_image *image)
+{
+	return container_of(image, struct file, image)->map;
+}
+
 void cs_etm_images__delete(struct list_head *list)
 {
 	struct file *file, *next;

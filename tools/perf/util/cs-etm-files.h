@@ -22,6 +22,9 @@ struct cs_etm_image *cs_etm_image__new_kernel(struct list_head *list, struct mac
 struct cs_etm_image *cs_etm_image__new_bytes(struct list_head *list, const char *name,
 					     const void *bytes, size_t size);
 
+/* The map that an image was made from, or NULL */
+struct map *cs_etm_image__map(const struct cs_etm_image *image);
+
 void cs_etm_images__delete(struct list_head *list);
 
 #endif /* __PERF_CS_ETM_FILES_H */

@@ -27,6 +27,13 @@ struct config {
 	int err;
 };
 
+static struct cs_etm_tap *next_tap;
+
+void cs_etm_options__set_tap(struct cs_etm_tap *tap)
+{
+	next_tap = tap;
+}
+
 static int read_decoder(struct cs_etm_options *opts, const char *value)
 {
 	static const char * const names[] = {
@@ -198,7 +205,7 @@ static void init_stacks(struct cs_etm_options *opts)
 	}
 	/* L needs them to tell whether an interrupt came between the trace and the sample. */
 	opts->call_stacks = itrace->callchain || itrace->add_callchain || itrace->thread_stack ||
-			    itrace->add_last_branch;
+			    itrace->add_last_branch || (opts->tap && opts->tap->call_stacks);
 	if (itrace->last_branch || itrace->add_last_branch)
 		opts->branch_stack_size = itrace->last_branch_sz;
 }
@@ -246,6 +253,11 @@ int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *sessi
 	} else {
 		itrace_synth_opts__set_default(itrace, given->default_no_sample);
 		itrace->thread_stack = given->thread_stack;
+	}
+	opts->tap = next_tap;
+	if (opts->tap) {
+		itrace->instructions = false;
+		itrace->last_branch = false;
 	}
 	/* A bare --itrace turns on all that there is, and asks for nothing in particular. */
 	asked = !(itrace->ptwrites && itrace->remote_access);

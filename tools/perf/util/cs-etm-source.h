@@ -20,19 +20,6 @@
 #include "cs-etm-stack.h"
 #include "cs-etm-synth.h"
 
-struct cs_etm_source;
-
-/* Sees all of every source, each in its own order. */
-struct cs_etm_tap {
-	/*
-	 * Ranges @from to @to - 1 of @source->feed.batch ran. They are in
-	 * @source->scope, and if call stacks are kept, under @source->stack.
-	 */
-	int (*ranges)(struct cs_etm_tap *tap, struct cs_etm_source *source, u32 from, u32 to);
-	int (*record)(struct cs_etm_tap *tap, struct cs_etm_source *source,
-		      const struct cs_etm_record *record);
-};
-
 /* What all sources work with */
 struct cs_etm_common {
 	const struct cs_etm_options *opts;

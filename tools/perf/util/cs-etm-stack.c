@@ -82,7 +82,7 @@ static int push(struct cs_etm_stack *stack, u64 resume, bool exception)
 	if (realloc_array_as_needed(stack->frames, stack->frames_size, stack->depth, NULL))
 		return -ENOMEM;
 
-	stack->frames[stack->depth++] = (struct cs_etm_frame) { resume, exception };
+	stack->frames[stack->depth++] = (struct cs_etm_frame) { resume, exception, 0 };
 	return mirror_push(stack, resume);
 }
 

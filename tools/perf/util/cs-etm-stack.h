@@ -27,6 +27,7 @@ struct thread;
 struct cs_etm_frame {
 	u64 resume;
 	bool exception;
+	u32 mark;		/* a tap's own; 0 in a new frame */
 };
 
 struct cs_etm_stack {
