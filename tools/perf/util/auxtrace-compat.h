@@ -20,6 +20,7 @@
 #include "util/symbol.h"
 #include "util/synthetic-events.h"
 #include "util/thread.h"
+#include "util/tool.h"
 
 /* What 6.12 has already */
 #ifndef AUXTRACE_COMPAT_6_12
@@ -37,6 +38,8 @@
 #define dso__bid(dso)			(&(dso)->bid)
 #define dso__has_build_id(dso)		((dso)->has_build_id)
 #define dso__binary_type(dso)		((dso)->binary_type)
+#define dso__kernel(dso)		((dso)->kernel)
+#define dso__symsrc_filename(dso)	((dso)->symsrc_filename)
 #define perf_session__env(session)	(&(session)->header.env)
 
 /* Here, map__map_ip() is one of the ways to convert, and not the choice among them. */
@@ -70,6 +73,11 @@ static inline int maps__for_each_map(struct maps *maps, int (*fn)(struct map *ma
 	return err;
 }
 
+#define maps__find(maps, addr)		map__get(maps__find(maps, addr))
+
+/* The session fills in the other callbacks. */
+#define perf_tool__init(tool, ordered)	((tool)->ordered_events = (ordered))
+
 #endif
 
 #define evlist__stats(evlist)		(&(evlist)->stats)
@@ -91,6 +99,22 @@ static inline u64 auxtrace_synth_id_range_start(struct evsel *evsel)
 {
 	return evsel->core.id[0] + 1000000000 ?: 1;
 }
+
+#ifdef HAVE_DWARF_SUPPORT
+#define HAVE_LIBDW_SUPPORT
+#endif
+
+#define build_id__snprintf(bid, buf, size)	build_id__sprintf(bid, buf)
+
+/* The mark that ends the features of a pipe is no error. */
+static inline int perf_event__process_known_feature(struct perf_session *session,
+						    union perf_event *event)
+{
+	return event->feat.feat_id < HEADER_LAST_FEATURE ?
+	       perf_event__process_feature(session, event) : 0;
+}
+
+#define perf_event__process_feature	perf_event__process_known_feature
 
 /* The build ID is part of what identifies a dso. */
 struct dso_id_with_build_id {

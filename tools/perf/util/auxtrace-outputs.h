@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Files that take their names together, once all of them are written. Errors are told here. */
+#ifndef __PERF_AUXTRACE_OUTPUTS_H
+#define __PERF_AUXTRACE_OUTPUTS_H
+
+#include <stdio.h>
+
+struct auxtrace_output;
+
+struct auxtrace_outputs {
+	struct auxtrace_output *all;
+	size_t nr, size;
+};
+
+/* Make a directory, unless it is there. */
+int auxtrace_outputs__mkdir(struct auxtrace_outputs *outputs, const char *path);
+/* One file is open at a time. "-" is stdout. Returns NULL on error. */
+FILE *auxtrace_outputs__open(struct auxtrace_outputs *outputs, const char *path);
+int auxtrace_outputs__close(struct auxtrace_outputs *outputs, FILE *file);
+int auxtrace_outputs__commit(struct auxtrace_outputs *outputs);
+/* What was not committed is removed. */
+void auxtrace_outputs__exit(struct auxtrace_outputs *outputs);
+
+#endif /* __PERF_AUXTRACE_OUTPUTS_H */
