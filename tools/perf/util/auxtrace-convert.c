@@ -17,6 +17,9 @@
 #include "symbol.h"
 #include "util.h"
 
+/* So that a script can tell a recording without the wanted code from a failure */
+#define EXIT_NOTHING	2
+
 static struct auxtrace_targets targets;
 static struct auxtrace_profile_input input;
 static const char **paths;
@@ -295,5 +298,5 @@ int auxtrace_convert__run(bool others, bool force, const char *time_str)
 		pr_err("Not enough memory for the profile\n");
 	auxtrace_folded__delete(profile.folded);
 	auxtrace_profile__exit(&profile);
-	return err ? -1 : 0;
+	return err == -ENODATA ? EXIT_NOTHING : err ? -1 : 0;
 }

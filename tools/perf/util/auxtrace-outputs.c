@@ -42,15 +42,22 @@ static struct auxtrace_output *add(struct auxtrace_outputs *outputs, const char 
 
 int auxtrace_outputs__mkdir(struct auxtrace_outputs *outputs, const char *path)
 {
-	struct auxtrace_output *output;
+	const char *end = path;
 
-	if (!access(path, F_OK))
-		return 0;
-	output = add(outputs, path);
-	if (!output || mkdir_p(output->path, 0777))
-		return failed(path);
-	output->directory = true;
-	output->undo = strdup(path);
+	do {
+		struct auxtrace_output *output = add(outputs, path);
+
+		if (!output)
+			return failed(path);
+		end = strchrnul(end + strspn(end, "/"), '/');
+		output->directory = true;
+		output->undo = strndup(path, end - path);
+		if (output->undo && !mkdir(output->undo, 0777))
+			continue;
+		zfree(&output->undo);
+		if (errno != EEXIST)
+			return failed(path);
+	} while (*end);
 	return 0;
 }
 

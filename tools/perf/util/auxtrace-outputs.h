@@ -12,7 +12,7 @@ struct auxtrace_outputs {
 	size_t nr, size;
 };
 
-/* Make a directory, unless it is there. */
+/* Make a directory and those above it, unless they are there. */
 int auxtrace_outputs__mkdir(struct auxtrace_outputs *outputs, const char *path);
 /* One file is open at a time. "-" is stdout. Returns NULL on error. */
 FILE *auxtrace_outputs__open(struct auxtrace_outputs *outputs, const char *path);

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+# What the tests of profiles share.
+
+. "$(dirname "${BASH_SOURCE[0]}")/../cs-etm/lib.sh"
+
+TRUTH=$TOP/tests/profile/truth.py
+COMPILERS=(--to-bolt out --to-llvm out --to-autofdo out)
+PATH=/usr/lib/llvm-22/bin:$PATH:/usr/share/perl5/Devel/NYTProf
+
+# convert ARGUMENT...: stderr goes to ./err.
+convert()
+{
+	timeout 120 "$PERF" data convert --symfs root "$@" 2>err ||
+		{ cat err >&2; fail "perf data convert $* failed"; }
+}
+
+# refuses REGEX ARGUMENT...
+refuses()
+{
+	! timeout 120 "$PERF" data convert --symfs root "${@:2}" 2>err || fail "${*:2} was accepted"
+	has err "$1"
+}
+
+# program NAME 'COMPILER OPTIONS': ./root/NAME and ./NAME.log, from tests/profile/app.c
+program()
+{
+	local dir=$BUILD/programs/profile
+
+	emulate "$dir" "$1" ../profile/app.c "$2"
+	mkdir -p root
+	cp "$dir/root/$1" root
+	cp "$dir/$1".{log,out} .
+}
+
+# listing FILE | truth ...
+listing() { "${CROSS}objdump" -d "$1"; }
+
+# bases FILE: sets BASE_OF, by format, from what readelf says.
+bases()
+{
+	local first code
+
+	read -r first code < <(readelf -lW "$1" | awk '$1 == "LOAD" && !loads++ { first = $3 }
+		$1 == "LOAD" && / E / && !codes++ { code = $3 } END { print first, code }')
+	declare -gA BASE_OF=([bolt]=0 [llvm]=$((code & ~4095)) [autofdo]=$((first)))
+}
+
+# as_logged FILE LOG [BIAS]: each profile of FILE in ./out has the log's counts.
+as_logged()
+{
+	local format
+
+	listing "$1" | "$TRUTH" log "$2" "${3:-0}" >wanted
+	has wanted '^B '
+	bases "$1"
+	for format in bolt llvm autofdo; do
+		"$TRUTH" profile "out/${1##*/}.$format" "${BASE_OF[$format]}" >got
+		same_file "$format counts of $1" got wanted
+	done
+}
+
+# holds_lines FILE LINE...: and nothing else
+holds_lines() { printf '%s\n' "${@:2}" >wanted; same_file "$1" "$1" wanted; }
