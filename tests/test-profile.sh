@@ -52,13 +52,13 @@ stacks()
 	convert --to-folded folded
 	listing root/app | "$TRUTH" stacks app.log >wanted
 	# Where a function has several names, perf and objdump need not choose the same.
-	"${CROSS}nm" -n root/app | awk 'NR == FNR { sub(/^0+/, "", $1); at[$3] = $1; next }
+	"${CROSS}nm" -n root/app | awk 'NR == FNR { sub(/^0+/, "", $1); if ($3 != "_init") at[$3] = $1; next }
 		{ n = split($1, names, ";"); line = ""
 		  for (i = 2; i <= n; i++) line = line (i > 2 ? ";" : "") (at[names[i]] ? at[names[i]] : "?")
 		  print line, $2 }' - folded >got
 	same instructions "$(count got)" "$(count app.log)"
-	# The stubs of IFUNCs have no symbols, and only leaves are there.
-	same "stacks that differ" "$(grep -v '? ' got | sort | comm -23 - <(sort wanted))" ""
+	# The stubs of IFUNCs have no symbols, and 6.1 takes them for a part of _init.
+	same "stacks that differ" "$(grep -v '? ' got | grep -v '?;' | sort | comm -23 - <(sort wanted))" ""
 	holds "$(grep '? ' got | count) < $(count got) / 100"
 	has folded '^app;_start;.*;main;invent;invent;'
 }
@@ -257,6 +257,67 @@ odd_names()
 
 check_bases "odd names break neither a file nor the command" odd_names
 
+spe()
+{
+	local write start size
+
+	write=$("$TOP/scripts/cc" profile-spe tests/profile/spe.c tools/perf/tests/arm-spe-encoder.c \
+		"$TOP"/tools/perf/tests/auxtrace-writer*.c)
+	static
+	read -r start size < <(readelf -lW root/app | awk '$1 == "LOAD" && / E / { print $3, $5 }')
+	listing root/app | "$TRUTH" steps app.log >steps
+	listing root/app | "$TRUTH" log app.log >all
+	bases root/app
+
+	"$write" perf.data /app "$start" "$size" <steps
+	convert "${COMPILERS[@]}"
+	has err "^app +$(wc -l <steps) "
+	{ grep ^B all; awk '{ n[$1]++ } END { for (pc in n) print "I", pc, n[pc] }' steps; } | sort >wanted
+	for format in llvm autofdo; do
+		"$TRUTH" profile out/app.$format "${BASE_OF[$format]}" | sort >got
+		same_file $format got wanted
+	done
+	same mispredictions "$(grep ^B out/app.bolt | count)" "$(grep -c ' 1 1$' steps)"
+	same "edges that fall through" "$(awk '$1 == "F" && $2 "" != $3 ""' out/app.bolt | count)" \
+		"$(grep -c ' 0 1$' steps)"
+	refuses 'SPE has only samples' --to-folded folded
+
+	# With every record and its previous target, only the two ends of the run are missing.
+	"$write" perf.data /app "$start" "$size" previous <steps
+	convert --to-bolt out
+	"$TRUTH" profile out/app.bolt 0 >got
+	same branches "$(grep ^B got | cksum)" "$(grep ^B all | cksum)"
+	holds "$(diff got all | grep -c '^>' || true) < 40"
+
+	mv perf.data spe.data
+	generate 'exec /app; log app.log; run 100'
+	refuses 'do not add up' -i spe.data -i perf.data --to-bolt out
+}
+
+check_bases "SPE branch records give the three profiles" spe
+
+# simpleperf RECORDING PROGRAM COUNTS BASE: its addresses are offsets in the file.
+simpleperf()
+{
+	mkdir -p "root/data/local/tmp/etm"
+	cp "$SIMPLEPERF_ETM/${2##*/}" "root/data/local/tmp/$2"
+	convert -f -i "$SIMPLEPERF_ETM/$1" --to-bolt out
+	"$TRUTH" profile out/*.bolt 0 >got
+	"$TRUTH" profile "$SIMPLEPERF_ETM/$3" "$4" >wanted
+	same_file instructions <(grep ^I got) <(grep ^I wanted)
+	# It does not know where an indirect branch goes.
+	same "branches that we lack" "$(comm -13 got wanted | grep -vc "^B .* $(printf %x "$4") ")" 0
+}
+
+if [ -n "${SIMPLEPERF_ETM:-}" ]; then
+	check_bases "a phone's counts equal simpleperf's" \
+		simpleperf perf_etm.data etm_test_loop perf_inject.data 0
+	check_bases "so do those of raw ETE" \
+		simpleperf perf_with_unformatted_trace.data etm_test_loop perf_inject.data 0
+	check_bases "and those of a program that lld linked" simpleperf perf_for_small_binary.data \
+		etm/etm_test_loop_small perf_inject_small.data 0x1000
+fi
+
 memory()
 {
 	local times peak=()
@@ -264,7 +325,7 @@ memory()
 	static
 	for times in 20 200; do
 		generate 'record per-thread; unit 0 ete; exec /app' \
-			"$(yes 'log app.log; run' | head -n $times || true)"
+			"$(yes 'log app.log; run; stop truncated' | head -n $times || true)"
 		config threads=1
 		peak+=("$(SCRATCH=. megabytes "$PERF" data convert --symfs root --to-bolt out \
 			--to-folded folded)")

@@ -196,8 +196,10 @@ int auxtrace_profile__read(struct auxtrace_profile *profile,
 		return -EINVAL;
 	}
 
-	err = set_options(profile, input) ?: process(profile, input->path);
+	err = zstd_init(&profile->session->zstd_data, 0) < 0 ? -ENOMEM :
+	      set_options(profile, input) ?: process(profile, input->path);
 	err = auxtrace_binaries__forget_dsos(&profile->binaries) ?: err;
+	zstd_fini(&profile->session->zstd_data);
 	perf_session__delete(profile->session);
 	zfree(&profile->itrace.ptime_range);
 	/* The copy of kallsyms in one recording does not serve the next. */
