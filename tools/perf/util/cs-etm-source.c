@@ -364,6 +364,29 @@ static int take_record(struct cs_etm_source *src, const struct cs_etm_record *re
 	}
 }
 
+/* Timestamps can be many. Until a sample is due, take them without a look at the ranges. */
+static int pass_timestamps(struct cs_etm_source *src)
+{
+	const struct cs_etm_options *opts = src->common->opts;
+	struct cs_etm_feed *feed = &src->feed;
+	const struct cs_etm_record *record = feed->batch->records + feed->record;
+	const struct cs_etm_record *end = feed->batch->records + feed->batch->nr_records;
+	u32 to = feed->range;
+	int ret = 0;
+
+	if (src->careful || !to || src->clock.smooth || opts->itrace.branches || opts->itrace.log ||
+	    opts->call_stacks || opts->tap)
+		return 0;
+
+	for (; !ret && record < end && record->type == CS_ETM_REC_TIME &&
+	       feed->count + record->count < src->due; record++) {
+		ret = take_time(src, record->time, feed->count + record->count);
+		to = record->at;
+	}
+	feed->record = record - feed->batch->records;
+	return ret ?: to > feed->range ? pass_to(src, to) : 0;
+}
+
 static int run_batch(struct cs_etm_source *src)
 {
 	const struct cs_etm_batch *batch = src->feed.batch;
@@ -378,7 +401,7 @@ static int run_batch(struct cs_etm_source *src)
 			next = next_step(src, end);
 			ret = next > feed->range ? pass_to(src, next) : step(src);
 		} else if (more) {
-			ret = take_record(src, &batch->records[feed->record]);
+			ret = take_record(src, &batch->records[feed->record]) ?: pass_timestamps(src);
 		} else {
 			cs_etm_sampler__fold(src);
 			src->folded = 0;

@@ -59,7 +59,7 @@ int cs_etm_feed__next_time(struct cs_etm_feed *feed, bool from_context, u64 *tim
 	while (batch && ranges <= MAX_RANGES) {
 		for (; index < batch->nr_records; index++) {
 			const struct cs_etm_record *record = &batch->records[index];
-			u64 here = count + cs_etm_batch__count(batch, record->at);
+			u64 here = count + record->count;
 
 			if (record->type == CS_ETM_REC_GAP || ++records > MAX_RECORDS ||
 			    ranges + record->at > MAX_RANGES)

@@ -124,7 +124,11 @@ size_t cs_etm_bytes__read(const struct cs_etm_bytes *bytes, size_t *pos, u8 *out
 	size_t start = *pos, index = start / CS_ETM_FRAME_BLOCK;
 	size_t end = min(bytes->to, (index + 1) * CS_ETM_FRAME_BLOCK);
 	const u8 *data = bytes->data;
-	u8 id, wanted = bytes->trace_id, *next = out;
+	u8 id, wanted = bytes->trace_id, *to = out;
+
+	/* Have the next block come from memory while this one is decoded. */
+	for (size_t next = end; next < min(bytes->to, end + CS_ETM_FRAME_BLOCK); next += 64)
+		__builtin_prefetch(data + next, 0, 1);
 
 	*pos = end;
 	if (!bytes->blocks) {
@@ -138,9 +142,9 @@ size_t cs_etm_bytes__read(const struct cs_etm_bytes *bytes, size_t *pos, u8 *out
 	id = start % CS_ETM_FRAME_BLOCK ? 0 : bytes->blocks[index].first_id;
 	for (const u8 *frame = data + start; frame < data + end; frame += CS_ETM_FRAME_SIZE) {
 		if (has_id(frame))
-			next = unpack_mixed(frame, wanted, &id, next);
+			to = unpack_mixed(frame, wanted, &id, to);
 		else if (id == wanted)
-			next = unpack_plain(frame, next);
+			to = unpack_plain(frame, to);
 	}
-	return next - out;
+	return to - out;
 }

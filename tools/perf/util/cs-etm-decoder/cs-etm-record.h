@@ -96,6 +96,7 @@ struct cs_etm_record {
 	u16 at;			/* the index of the range that comes after it */
 	u8 type;
 	u8 code;
+	u32 count;		/* instructions in the batch before it */
 	union {
 		u64 time;
 		u64 cycles;
@@ -180,6 +181,7 @@ cs_etm_output__record(struct cs_etm_output *out, enum cs_etm_record_type type, u
 		batch = cs_etm_output__grow(out);
 	record = &batch->records[batch->nr_records++];
 	record->at = batch->nr_ranges;
+	record->count = cs_etm_batch__count(batch, batch->nr_ranges);
 	record->type = type;
 	record->code = code;
 	return record;
