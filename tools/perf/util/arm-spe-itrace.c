@@ -38,6 +38,8 @@ static void warn_of(const struct unserved *option, size_t nr)
 
 void arm_spe_itrace__check(struct itrace_synth_opts *opts)
 {
+	/* perf script --call-trace stands for "cewp". */
+	bool call_trace = opts->calls && opts->errors && opts->ptwrites && opts->pwr_events;
 	const struct unserved options[] = {
 		{ 'y', opts->cycles,
 		  "latencies are in -F weight. For cycles, record with -e cs_etm/cycacc/." },
@@ -47,8 +49,8 @@ void arm_spe_itrace__check(struct itrace_synth_opts *opts)
 		{ 'L', opts->add_last_branch, USE_CORESIGHT },
 		{ 'I', opts->intr_events, USE_CORESIGHT },
 		{ 'x', opts->transactions, USE_INTEL_PT },
-		{ 'w', opts->ptwrites, USE_INTEL_PT },
-		{ 'p', opts->pwr_events, USE_INTEL_PT },
+		{ 'w', opts->ptwrites && !call_trace, USE_INTEL_PT },
+		{ 'p', opts->pwr_events && !call_trace, USE_INTEL_PT },
 		{ 'o', opts->other_events, USE_INTEL_PT },
 		{ 'd', opts->log, "there is no log, but perf report -D lists every packet." },
 		{ 'q', opts->quick, "no code is read. For less trace, record with a longer -c." },

@@ -114,9 +114,19 @@ int arm_spe_merge__auxtrace(struct arm_spe_merge *merge, const struct perf_recor
 	       arm_spe_stream__add_extent(stream, &extent);
 }
 
+/* With --no-itrace no trace comes, and none is missing. */
+static bool is_off(const struct arm_spe_merge *merge)
+{
+	const struct itrace_synth_opts *opts = merge->session->itrace_synth_opts;
+
+	return opts && opts->dont_decode;
+}
+
 int arm_spe_merge__event(struct arm_spe_merge *merge, union perf_event *event,
 			 struct perf_sample *sample)
 {
+	if (is_off(merge))
+		return 0;
 	return auxtrace_sideband__add(&merge->sideband, event, sample, /*hold=*/true);
 }
 

@@ -251,6 +251,13 @@ case_an_option_that_cannot_apply_warns_once()
 	said "holds no record"
 }
 
+case_no_itrace_misses_no_trace()
+{
+	generate
+	same exits "$(script --no-itrace --show-task-events | grep -c RECORD_EXIT)" 6
+	quiet
+}
+
 case_a_call_is_no_memory_access()
 {
 	generate all_features
