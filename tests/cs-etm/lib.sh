@@ -62,9 +62,12 @@ programs()
 {
 	local dir=$BUILD/programs
 
-	emulate "$dir" app workload.c '-O2 -static'
-	emulate "$dir" other workload.c '-Os -static'
-	emulate "$dir" stacks stacks.c '-O2 -pie -fPIE'
+	{
+		flock 9
+		emulate "$dir" app workload.c '-O2 -static'
+		emulate "$dir" other workload.c '-Os -static'
+		emulate "$dir" stacks stacks.c '-O2 -pie -fPIE'
+	} 9>"$dir.lock"
 	cp -rs "$dir"/{root,*.log,*.out} .
 }
 
