@@ -17,7 +17,7 @@ recording()
 level()
 {
 	sed -E '/insn: .0 0[0-3] 1f d6/ s/ return / jmp /; s/tr strt jmp/tr strt/
-		s,(/[-MP]/[-X]/[-A]/0)/[^ ]*,\1,g' | awk '{ $1 = $1 } NF'
+		s,(/[-MP]/[-X]/[-A]/0)/[^ ]*,\1,g' | awk 'NF { $1 = $1; print }'
 }
 
 same_as_stock()

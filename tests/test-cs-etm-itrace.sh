@@ -7,7 +7,7 @@
 APP='exec /app; log app.log'
 
 truth() { "${CROSS}objdump" -d root/app | "$TOP/tests/cs-etm/truth.py" app.log "$@" >wanted; }
-squeeze() { awk '{ $1 = $1 } NF'; }
+squeeze() { awk 'NF { $1 = $1; print }'; }
 
 # The run, across system calls, interrupts, buffers and CPUs
 moving() { programs; generate "unit 0-2 ts ${1:-}" "$APP" "$(slices 7001 0 1 2)"; }
@@ -41,13 +41,23 @@ insns()
 }
 check_bases 'each instruction has its bytes' insns
 
-# With one CPU, the period counts the instructions of the log.
-chains() { awk 'NF { chain = chain (chain ? " " : "") $1; next } chain { print chain; chain = "" }'; }
+# 6.1 prints the addresses of a call chain as offsets in the file.
+offsets() { sed -E 's/\b4([0-9a-f]{5})\b/\1/g; s/\b0+//g'; }
+
+chains()
+{
+	awk 'NF { chain = chain (chain ? " " : "") $1; next } chain { print chain; chain = "" }' |
+		offsets
+}
+
+# Each slice is a whole number of periods, so that they count along the log.
 stacks()
 {
 	programs
 	generate "$1" "$APP" "$(slices 7000 "${@:2}")"
 	truth stacks 100
+	offsets <wanted >relative
+	mv relative wanted
 	with_both shows chains --itrace=i100ig64 --no-inline -F ip
 }
 check_bases 'every call chain reaches the entry, across system calls and CPUs' stacks \
@@ -222,7 +232,9 @@ disassembly()
 	read -r bias file < <(grep ld-linux stacks.out)
 	id=$(readelf -n "root$file" | sed -n 's/.*Build ID: //p')
 	mkdir -p "root/.debug$file/$id"
+	# The recording has no build ID, and only 7.3 gets it from the file.
 	cp "root$file" "root/.debug$file/$id/elf"
+	cp "root$file" "root/.debug$file/elf"
 	python_script --itrace=b arm-cs-trace-disasm.py -d "${CROSS}objdump" >listing
 	sed -nE 's/^\s+([0-9a-f]+):\t.*/0x\1/p' listing | while read -r offset; do
 		printf '%x\n' $((bias + offset))

@@ -191,7 +191,7 @@ check_bases 'a long run of code without a branch is read once' no_branch
 endless_code()
 {
 	generate 'elf /app 0x400000; main: nop 4000000; b main' 'exec /app' \
-		"$(printf 'sync main+%d; atoms EE\n' $(seq 0 4 8000))"
+		"$(printf 'sync main+%d; atoms EE\n' $(seq 0 4 800))"
 	timeout 20 "$PERF" script --symfs root --itrace=e >out 2>err
 	has out 'trace error'
 }

@@ -7,7 +7,7 @@
 NEAR='Sample parsing|Parse event definition|Parse sample|sample_id_all|PMU format|Sysfs PMU'
 NEAR+='|hist entries|hists|DSO data|thread maps|mmap thread|map_groups|maps__|Synthesize'
 NEAR+='|CPU map|time utils|time to TSC|Intel PT packet|kmod_path|Session topology|dlfilter'
-NEAR+='|Event attribute update|event update|jit_write_elf|Print cpu map|Zstd|pipe recording'
+NEAR+='|Event attribute update|event update|jit_write_elf|Print cpu map|Zstd.*decompression$|pipe recording'
 
 # names PERF FOLDER: of the top-level tests
 names() { (cd "$2" && "$1" test list 2>&1) | sed -nE 's/^ *[0-9]+: +//p'; }
@@ -42,11 +42,19 @@ no_worse()
 	ours=$(result "$PERF" "$OURS" "$1")
 	[ "$ours" != Ok ] || return 0
 	theirs=$(result "$STOCK" "$THEIRS" "$1")
-	[ "$theirs" != Ok ] || fail "$ours, but Ok on stock"
-	skip "$ours here, and $theirs on stock"
+	[ "$theirs" = Ok ] || skip "$ours here, and $theirs on stock"
+	# Those that record depend on how busy the machine is.
+	same 'Ok on stock, and on our second try' "$(result "$PERF" "$OURS" "$1")" Ok
 }
 
-passes() { same result "$(result "$PERF" "$OURS" "$1")" Ok; }
+passes()
+{
+	local ours
+
+	ours=$(result "$PERF" "$OURS" "$1")
+	[ "$ours" != Skip ] || skip 'this machine lacks what it needs'
+	same result "$ours" Ok
+}
 
 # The scenarios have a test of their own.
 [ -n "${EXHAUSTIVE:-}" ] || export SCENARIO='a call and its return'

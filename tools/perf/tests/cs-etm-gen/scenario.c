@@ -148,6 +148,8 @@ int gen_scenario__main(int argc, const char **argv)
 
 	while (getline(&text, &room, stdin) > 0) {
 		gen_line_nr++;
+		if (strchr(text, '\r') && !strchr(text, '\n'))
+			gen_die("lines must end with a line feed");
 		/* Commands and their output are for the test that runs the scenario. */
 		if (strchr("$>!", *text))
 			continue;
