@@ -81,7 +81,7 @@ static ssize_t read_dso(struct cs_etm_image *image, u64 offset, u8 *buf, size_t 
 	if (file->cause)
 		return -file->cause;
 
-	if (offset > INT64_MAX - size)
+	if (offset > (u64)INT64_MAX - size)
 		return 0;
 	ret = dso__data_read_offset(dso, file->machine, offset, buf, size);
 	return max_t(ssize_t, ret, 0);

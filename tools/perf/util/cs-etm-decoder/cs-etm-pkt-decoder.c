@@ -464,7 +464,7 @@ static u8 next_packet(struct cs_etm_pkt_decoder *dec, struct cs_etm_pkt *pkt)
 
 	pos = start;
 	type = parse(dec, &pos, pkt);
-	if (unlikely(pos - start > state->left)) {
+	if (unlikely(pos > start + state->left)) {
 		type = state->left || state->pending ? CS_ETM_PKT_CUT : CS_ETM_PKT_END;
 		state->left = 0;
 		state->pending = 0;
