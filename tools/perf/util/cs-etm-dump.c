@@ -11,6 +11,7 @@
 
 #include "color.h"
 #include "cs-etm-decoder/cs-etm-ocsd-list.h"
+#include "cs-etm-decoder/cs-etm-search.h"
 #include "cs-etm-dump.h"
 #include "cs-etm-index.h"
 #include "data.h"
@@ -158,9 +159,7 @@ static int compare_buffers(const void *left, const void *right)
 {
 	const struct cs_etm_slice *a = left, *b = right;
 
-	if (a->buffer != b->buffer)
-		return a->buffer > b->buffer ? 1 : -1;
-	return (a->offset > b->offset) - (a->offset < b->offset);
+	return cs_etm_compare(a->buffer, b->buffer) ?: cs_etm_compare(a->offset, b->offset);
 }
 
 static int build_index(struct cs_etm_dump *dump)

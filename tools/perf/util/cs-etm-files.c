@@ -102,7 +102,7 @@ static ssize_t read_bytes(struct cs_etm_image *image, u64 offset, u8 *buf, size_
 
 	if (offset >= file->size)
 		return 0;
-	size = min_t(size_t, size, file->size - offset);
+	size = min_t(u64, size, file->size - offset);
 	memcpy(buf, file->bytes + offset, size);
 	return size;
 }

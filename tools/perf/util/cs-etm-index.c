@@ -9,14 +9,13 @@
 #include "auxtrace.h"
 #include "auxtrace-spool.h"
 #include "cs-etm-decoder/cs-etm-frame.h"
+#include "cs-etm-decoder/cs-etm-search.h"
 #include "cs-etm-decoder/cs-etm-traceid.h"
 #include "cs-etm-index.h"
 #include "debug.h"
 #include "event.h"
 #include "sample.h"
 #include "util.h"
-
-#define COMPARE(a, b)	(((a) > (b)) - ((a) < (b)))
 
 /* Each of the three starts with this. */
 struct place {
@@ -132,7 +131,8 @@ static int compare_places(const void *left, const void *right)
 {
 	const struct place *a = left, *b = right;
 
-	return COMPARE(a->ring, b->ring) ?: COMPARE(a->start, b->start) ?: COMPARE(a->nr, b->nr);
+	return cs_etm_compare(a->ring, b->ring) ?: cs_etm_compare(a->start, b->start) ?:
+	       cs_etm_compare(a->nr, b->nr);
 }
 
 static void sort_places(const struct cs_etm_index *index, void *array, size_t nr, size_t size)
@@ -315,8 +315,10 @@ static int compare_slices(const void *left, const void *right)
 {
 	const struct cs_etm_slice *a = left, *b = right;
 
-	return COMPARE(a->last_event, b->last_event) ?: COMPARE(a->ring, b->ring) ?:
-	       COMPARE(a->offset, b->offset) ?: COMPARE(b->missing, a->missing);
+	return cs_etm_compare(a->last_event, b->last_event) ?:
+	       cs_etm_compare(a->ring, b->ring) ?:
+	       cs_etm_compare(a->offset, b->offset) ?:
+	       cs_etm_compare(b->missing, a->missing);
 }
 
 int cs_etm_index__build(struct cs_etm_index *index, u32 nr_events)
@@ -368,16 +370,7 @@ u32 cs_etm_index__first_event(const struct cs_etm_index *index, const struct cs_
 		.nr = slice->first_event,
 	};
 	const struct cs_etm_index_switch *next = index->switches;
-	size_t low = 0, high = index->nr_switches;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_places(&next[middle], &key) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = cs_etm_bisect(0, index->nr_switches, i, compare_places(&next[i], &key) > 0);
 
 	/* If the first thing to happen was that a traced thread came, none ran before. */
 	if (low < index->nr_switches && next[low].place.ring == key.ring && next[low].in &&

@@ -8,6 +8,7 @@
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
+#include "cs-etm-decoder/cs-etm-search.h"
 #include "cs-etm-decoder/cs-etm-traceid.h"
 #include "cs-etm-index.h"
 #include "cs-etm-parts.h"
@@ -141,8 +142,7 @@ static int compare_visits(const void *left, const void *right)
 {
 	const struct cs_etm_part *a = left, *b = right;
 
-	return a->visit != b->visit ? (a->visit > b->visit ? 1 : -1) :
-						(int)(a->order - b->order);
+	return cs_etm_compare(a->visit, b->visit) ?: cs_etm_compare(a->order, b->order);
 }
 
 static int order_visits(struct builder *b, size_t first, size_t size)
@@ -281,9 +281,7 @@ static int compare_parts(const void *left, const void *right)
 {
 	const struct cs_etm_part *a = left, *b = right;
 
-	if (a->source != b->source)
-		return a->source > b->source ? 1 : -1;
-	return a->order > b->order ? 1 : -1;
+	return cs_etm_compare(a->source, b->source) ?: cs_etm_compare(a->order, b->order);
 }
 
 int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *index,

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "auxtrace-sideband.h"
+#include "cs-etm-decoder/cs-etm-search.h"
 #include "cs-etm-maps.h"
 #include "cs-etm-options.h"
 #include "cs-etm-plan.h"
@@ -21,7 +22,6 @@
 #define MAX_SOUGHT		8
 /* So that there is always a later time to wait for */
 #define LATEST			(~0ULL - 1)
-#define COMPARE(a, b)		(((a) > (b)) - ((a) < (b)))
 
 struct filter {
 	const struct cs_etm_options *opts;
@@ -42,22 +42,15 @@ static const struct cs_etm_part *part_of(const struct cs_etm_piece *piece)
 static u32 epoch_of(const struct cs_etm_part *part, const struct cs_etm_options *opts,
 		    const struct cs_etm_maps *maps, u32 nr_events)
 {
-	size_t low = 0, high = maps->nr_barriers;
+	size_t next;
 
 	if (cs_etm_options__synced(opts))
 		return 0;
 	if (!opts->timestamps)
 		return part->stream.last_event;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (maps->barriers[middle] <= part->stream.last_event)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low < maps->nr_barriers ? maps->barriers[low] - 1 : nr_events;
+	next = cs_etm_bisect(0, maps->nr_barriers, i, maps->barriers[i] > part->stream.last_event);
+	return next < maps->nr_barriers ? maps->barriers[next] - 1 : nr_events;
 }
 
 static size_t count_pieces(const struct cs_etm_bytes *bytes)
@@ -219,8 +212,10 @@ static int compare_pieces(const void *left, const void *right)
 	const struct cs_etm_piece *a = *(struct cs_etm_piece * const *)left;
 	const struct cs_etm_piece *b = *(struct cs_etm_piece * const *)right;
 
-	return COMPARE(part_of(a)->epoch, part_of(b)->epoch) ?: COMPARE(a->time, b->time) ?:
-	       COMPARE(part_of(a)->order, part_of(b)->order) ?: COMPARE(a->pos, b->pos);
+	return cs_etm_compare(part_of(a)->epoch, part_of(b)->epoch) ?:
+	       cs_etm_compare(a->time, b->time) ?:
+	       cs_etm_compare(part_of(a)->order, part_of(b)->order) ?:
+	       cs_etm_compare(a->pos, b->pos);
 }
 
 int cs_etm_plan__build(struct cs_etm_plan *plan, struct cs_etm_parts *parts,

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <linux/kernel.h>
 
+#include "cs-etm-decoder/cs-etm-search.h"
 #include "cs-etm-log.h"
 #include "cs-etm-sampler.h"
 #include "cs-etm-source.h"
@@ -203,15 +204,7 @@ static u32 next_step(const struct cs_etm_source *src, u32 end)
 
 	if (src->feed.count + ranges[end - 1].count < src->due)
 		return end;
-	while (low < end) {
-		u32 middle = low + (end - low) / 2;
-
-		if (src->feed.count + ranges[middle].count < src->due)
-			low = middle + 1;
-		else
-			end = middle;
-	}
-	return low;
+	return cs_etm_bisect(first, end, i, src->feed.count + ranges[i].count >= src->due);
 }
 
 static int report(struct cs_etm_source *src, enum auxtrace_loss_cause cause,

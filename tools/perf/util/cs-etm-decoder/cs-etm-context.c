@@ -11,6 +11,7 @@
 #include <string.h>
 
 #include "cs-etm-context.h"
+#include "cs-etm-search.h"
 
 #define NEVER			(~0ULL)
 #define NO_EVENT		(~0U)
@@ -45,17 +46,7 @@ void cs_etm_context__init(struct cs_etm_context *ctx, const struct cs_etm_setup 
 /* The last event that is not later than @time */
 static u32 event_at(const struct cs_etm_setup *setup, u64 time)
 {
-	u32 low = 0, high = setup->nr_events;
-
-	while (low < high) {
-		u32 middle = high - (high - low) / 2;
-
-		if (setup->event_times[middle] <= time)
-			low = middle;
-		else
-			high = middle - 1;
-	}
-	return low;
+	return cs_etm_bisect(1, setup->nr_events + 1, i, setup->event_times[i] > time) - 1;
 }
 
 static u32 last_event(const struct cs_etm_context *ctx)

@@ -12,6 +12,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cs-etm-search.h"
 #include "cs-etm-space.h"
 
 #define MAX_MEMBERS		(1U << 26)
@@ -27,23 +28,6 @@ struct cs_etm_space {
 	u32 *nodes;		/* node N lists lists[nodes[N]] to lists[nodes[N + 1] - 1] */
 	u32 *lists;
 };
-
-/* The index of the first of [@from, @to) for which @after is true, given that it stays so */
-#define bisect(from, to, i, after) ({			\
-	u32 __low = (from), __high = (to);		\
-							\
-	while (__low < __high) {			\
-		u32 i = __low + (__high - __low) / 2;	\
-							\
-		if (after)				\
-			__high = i;			\
-		else					\
-			__low = i + 1;			\
-	}						\
-	__low;						\
-})
-
-#define COMPARE(a, b)	(((a) > (b)) - ((a) < (b)))
 
 /* An array is full whenever its number of members is a power of two. */
 static int append(void *pointer, u32 *nr, const void *member, size_t size)
@@ -118,25 +102,26 @@ static int compare_mappings(const void *left, const void *right)
 {
 	const struct cs_etm_mapping *a = left, *b = right;
 
-	return COMPARE(a->space, b->space) ?: COMPARE(a->event, b->event) ?:
-	       COMPARE(a->order, b->order);
+	return cs_etm_compare(a->space, b->space) ?:
+	       cs_etm_compare(a->event, b->event) ?:
+	       cs_etm_compare(a->order, b->order);
 }
 
 static int compare_owners(const void *left, const void *right)
 {
 	const struct cs_etm_owner *a = left, *b = right;
 
-	return COMPARE(a->tid, b->tid) ?: COMPARE(a->event, b->event);
+	return cs_etm_compare(a->tid, b->tid) ?: cs_etm_compare(a->event, b->event);
 }
 
 static int compare_bounds(const void *a, const void *b)
 {
-	return COMPARE(*(const u64 *)a, *(const u64 *)b);
+	return cs_etm_compare(*(const u64 *)a, *(const u64 *)b);
 }
 
 static u32 leaf_of(const struct cs_etm_space *space, u64 addr)
 {
-	return bisect(0, space->nr_leaves, i, space->bounds[i] > addr) - 1;
+	return cs_etm_bisect(0, space->nr_leaves, i, space->bounds[i] > addr) - 1;
 }
 
 static void enter(struct cs_etm_space *space, u32 node, u32 index)
@@ -199,7 +184,7 @@ static int build_tree(const struct cs_etm_spaces *all, struct cs_etm_space *spac
 /* The newest mapping of a space at @event */
 static u32 mapping_at(const struct cs_etm_spaces *all, const struct cs_etm_space *space, u32 event)
 {
-	return bisect(space->first + 1, space->end, i, all->mappings[i].event > event) - 1;
+	return cs_etm_bisect(space->first + 1, space->end, i, all->mappings[i].event > event) - 1;
 }
 
 int cs_etm_spaces__seal(struct cs_etm_spaces *all)
@@ -230,9 +215,8 @@ const struct cs_etm_owner *cs_etm_spaces__owner(const struct cs_etm_spaces *all,
 						u32 event, u32 *next)
 {
 	const struct cs_etm_owner *owners = all->owners;
-	u32 after =
-		bisect(0, all->nr_owners, i,
-		       owners[i].tid > tid || (owners[i].tid == tid && owners[i].event > event));
+	u32 after = cs_etm_bisect(0, all->nr_owners, i, owners[i].tid > tid ||
+				  (owners[i].tid == tid && owners[i].event > event));
 
 	/* A thread can run before the first event that names it. */
 	if (!after || owners[after - 1].tid != tid) {
@@ -275,8 +259,8 @@ static u32 newest(const struct cs_etm_spaces *all, u32 upto, u64 addr, u64 *last
 			*last = min(*last, space->bounds[leaf + 1] - 1);
 
 		for (u32 node = space->nr_leaves + leaf; node; node /= 2) {
-			u32 after = bisect(space->nodes[node], space->nodes[node + 1], i,
-					   space->lists[i] > upto);
+			u32 after = cs_etm_bisect(space->nodes[node], space->nodes[node + 1], i,
+						  space->lists[i] > upto);
 
 			if (after > space->nodes[node])
 				found = max(found, space->lists[after - 1]);
