@@ -248,10 +248,11 @@ class Repo:
                               re.sub(r"^index .*\n", "", hunks, flags=re.M))
 
     def reroll(self) -> None:
-        """Accept a hunk whose nearest line of context still fits."""
+        """In the base's own patches, the nearest line of context will do."""
         parent = self.import_base()
         for patch in self.patches:
-            if (not self.fits(patch, parent)
+            if (patch.path.parent.name == self.base
+                    and not self.fits(patch, parent)
                     and self.fits(patch, parent, "-C1")):
                 self.save(patch, parent)
                 print(f"  REROLL  {patch.name}")

@@ -40,7 +40,6 @@
 #define dso__binary_type(dso)		((dso)->binary_type)
 #define dso__kernel(dso)		((dso)->kernel)
 #define dso__symsrc_filename(dso)	((dso)->symsrc_filename)
-#define perf_session__env(session)	(&(session)->header.env)
 
 /* Here, map__map_ip() is one of the ways to convert, and not the choice among them. */
 #define map__map_ip(map, ip)		((map)->map_ip(map, ip))
@@ -80,6 +79,7 @@ static inline int maps__for_each_map(struct maps *maps, int (*fn)(struct map *ma
 
 #endif
 
+#define perf_session__env(session)	(&(session)->header.env)
 #define evlist__stats(evlist)		(&(evlist)->stats)
 
 /* The outcome of a branch. These reach tools and scripts, but are not printed. */
