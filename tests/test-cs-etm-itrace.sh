@@ -239,8 +239,10 @@ disassembly()
 	sed -nE 's/^\s+([0-9a-f]+):\t.*/0x\1/p' listing | while read -r offset; do
 		printf '%x\n' $((bias + offset))
 	done | "$RUNS" ip >got
-	part 1 400 stacks.log >wanted
-	same_file instructions got wanted
+	# 6.1's script takes the first branch to find its place.
+	part 1 400 stacks.log | sed 1d >wanted
+	tail -n "$(wc -l <wanted)" got >rest
+	same_file instructions rest wanted
 }
 check_bases 'arm-cs-trace-disasm.py lists what ran' disassembly
 
