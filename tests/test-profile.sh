@@ -14,6 +14,10 @@ real_run()
 	as_logged root/app app.log
 	has err "^app +$(count app.log) +100.00% +out/app.bolt out/app.llvm out/app.autofdo$"
 	lacks err lost
+	[[ $1 = *pipe* ]] || return 0
+	# shellcheck disable=SC2002
+	cat perf.data | "$PERF" data convert --symfs root --to-bolt piped
+	cmp piped/app.bolt out/app.bolt
 }
 
 check_bases "the profiles of a static program equal the log" with_both real_run 'unit 0-1 ts'
@@ -256,6 +260,22 @@ odd_names()
 }
 
 check_bases "odd names break neither a file nor the command" odd_names
+
+# test-captures.sh compares those samples with OpenCSD's own listing.
+capture()
+{
+	"$TOP/scripts/wrap-capture.py" "$1" . >/dev/null
+	convert --to-bolt out --to-folded folded
+	perf script --itrace=i1i -F ip >samples
+	same instructions "$(count folded)" "$(wc -l <samples)"
+	[ "$1" != TC2 ] || return 0
+	for file in out/*; do "$TRUTH" profile "$file" 0; done | grep ^I | sort >got
+	sort samples | uniq -c | awk '{ print "I", $2, $1 }' | sort >wanted
+	same_file "$1" got wanted
+}
+
+check_bases "the profile of a board's kernel is the sum of its samples" capture juno_r1_1
+check_bases "so are the stacks of a board with Thumb code" capture TC2
 
 spe()
 {

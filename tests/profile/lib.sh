@@ -11,7 +11,7 @@ PATH=/usr/lib/llvm-22/bin:$PATH:/usr/share/perl5/Devel/NYTProf
 # convert ARGUMENT...: stderr goes to ./err.
 convert()
 {
-	timeout 120 "$PERF" data convert --symfs root "$@" 2>err ||
+	timeout 120 "$PERF" data convert --symfs root "$@" 2>err </dev/null ||
 		{ cat err >&2; fail "perf data convert $* failed"; }
 }
 

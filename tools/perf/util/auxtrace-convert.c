@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "auxtrace-convert.h"
 #include "auxtrace-folded.h"
@@ -274,12 +275,15 @@ static int convert(struct auxtrace_profile *profile)
 
 int auxtrace_convert__run(bool others, bool force, const char *time_str)
 {
-	static const char *usual = "perf.data";
+	static const char *usual;
 	struct auxtrace_profile profile = { .binaries.want_dwarf = targets.lcov };
 	const char *why;
 	int err;
 
 	if (!nr_paths) {
+		struct stat in;
+
+		usual = !fstat(STDIN_FILENO, &in) && S_ISFIFO(in.st_mode) ? "-" : "perf.data";
 		paths = &usual;
 		nr_paths = 1;
 	}

@@ -167,14 +167,15 @@ static int process(struct auxtrace_profile *profile, const char *path)
 
 	err = err ?: cs_etm_profile__flush(coresight);
 	cs_etm_profile__delete(coresight);
-	if (err) {
+	if (err == -ENOMEM || (!err && profile->session->auxtrace))
+		return err;
+
+	if (err)
 		pr_err("Cannot convert %s\n", path);
-	} else if (!profile->session->auxtrace) {
+	else
 		pr_err("%s has no trace. Record with -e cs_etm// or -e arm_spe//, and do not inject.\n",
 		       path);
-		err = -EINVAL;
-	}
-	return err;
+	return -EINVAL;
 }
 
 int auxtrace_profile__read(struct auxtrace_profile *profile,

@@ -177,20 +177,34 @@ static void print_command(const char *command, const char *profile,
 	fputc('\n', stderr);
 }
 
+/* The busiest, but a program is more likely to be the user's than a library is. */
+static const struct auxtrace_binary *example(const struct auxtrace_summary *summary, int format)
+{
+	const struct auxtrace_binary *library = NULL;
+
+	for (size_t i = 0; i < summary->nr_rows; i++) {
+		const struct auxtrace_binary *binary = summary->rows[i].binary;
+
+		if (!summary->rows[i].written[format])
+			continue;
+		if (!strstr(binary->name, ".so") && *binary->name != '[')
+			return binary;
+		library = library ?: binary;
+	}
+	return library;
+}
+
 void auxtrace_summary__print_next(const struct auxtrace_summary *summary)
 {
 	const struct auxtrace_targets *targets = summary->targets;
 
 	fputs("Next:\n", stderr);
 	for (int format = 0; format < AUXTRACE_EDGES_NR; format++) {
-		const struct auxtrace_summary_row *row = summary->rows, *end = row + summary->nr_rows;
-		char *path;
+		const struct auxtrace_binary *binary = example(summary, format);
+		char *path = binary ? auxtrace_targets__path(targets, format, binary) : NULL;
 
-		while (row < end && !row->written[format])
-			row++;
-		path = row < end ? auxtrace_targets__path(targets, format, row->binary) : NULL;
 		if (path)
-			print_command(formats[format].command, path, row->binary);
+			print_command(formats[format].command, path, binary);
 		free(path);
 	}
 	if (targets->lcov)

@@ -1,0 +1,162 @@
+#!/bin/bash
+# SPDX-License-Identifier: GPL-2.0
+# The recipes of Documentation/profiles.md, and what the real readers make of our files.
+. "$(dirname "$0")/profile/lib.sh"
+
+EMULATOR=(env -i "$(command -v qemu-aarch64)" -cpu neoverse-n1 -L "$SYSROOT/")
+
+# LINK_OPTIONS varies a recipe.
+# shellcheck disable=SC2086
+cc() { "${CROSS}gcc" -B "$(dirname "$(realpath "$(command -v ld.lld)")")" "$@" ${LINK_OPTIONS:-}; }
+# shellcheck disable=SC2086
+clang() { command clang --target=aarch64-linux-gnu "$@" ${LINK_OPTIONS:-}; }
+
+# record PROGRAM: ./perf.data and ./log, of a run in the emulator. Its output is in ./output.
+record()
+{
+	local step=-one-insn-per-tb
+
+	qemu-aarch64 -h | grep -q -e $step || step=-singlestep
+	"${EMULATOR[@]}" -strace $step -d exec,nochain,page -D raw "$1" >output
+	grep ^Trace raw | "$RUNS" qemu >log
+	mkdir -p root
+	ln -sf "$(realpath "$1")" root/app
+	BIAS=0
+	! readelf -h "$1" | grep -q DYN ||
+		BIAS=$(($(awk '$1 == "start_code" { print $2 }' raw) - \
+			 $(readelf -lW "$1" | awk '$1 == "LOAD" && / E / { print $3 }')))
+	{
+		echo "exec /app bias=$BIAS as=$(realpath "$1")"
+		loaded_libraries
+		echo "log log; run"
+	} | "$GENERATE" perf.data
+}
+
+# The loader is where the run starts, and libc is the one file that it maps.
+loaded_libraries()
+{
+	local name=lib/ld-linux-aarch64.so.1 entry
+
+	readelf -l root/app | grep -q INTERP || return 0
+	mkdir -p root/lib
+	ln -sf "$SYSROOT"/{$name,lib/libc.so.6} root/lib
+	entry=$(readelf -h root/$name | awk '/Entry/ { print $NF }')
+	echo "mmap /$name bias=$((0x$(awk '{ print $1; exit }' log) - entry)) as=$SYSROOT/$name"
+	echo "mmap /lib/libc.so.6 as=$SYSROOT/lib/libc.so.6" \
+	     "bias=$(sed -n 's/.* mmap(\(0x[0-9a-f]*\),.*PROT_EXEC.*,0).*/\1/p' raw)"
+}
+
+perf() { if [ "$1" = record ]; then record "${@: -1}"; else "$PERF" "$@"; fi; }
+
+# recipe HEADING
+recipe()
+{
+	cp "$TOP/tests/profile/app.c" .
+	awk -v heading="### $1" '$0 == heading { found = 1 } inside && /^```/ { exit }
+		inside { print } found && /^```sh/ { inside = 1 }' "$TOP/Documentation/profiles.md" >commands
+	has commands 'perf data convert'
+	# shellcheck disable=SC1091
+	. ./commands >said 2>&1
+}
+
+runs_the_same() { "${EMULATOR[@]}" ./app.fast >again; has output .; same_file output again output; }
+
+# calls FUNCTION: how often the emulator came to its first instruction
+calls()
+{
+	local at
+
+	at=$("${CROSS}nm" app | awk -v name="$1" '$3 == name { print $1 }')
+	grep -c "^Trace.*/0*$(printf %x $((0x$at + BIAS)))/" raw
+}
+
+bolt()
+{
+	recipe BOLT
+	has said 'traces mismatching disassembled function contents: 0 '
+	has said 'BOLT-INFO: basic block reordering modified layout of [1-9]'
+	same "calls of by_size" \
+		"$(awk '$5 ~ /^by_size/ && $6 == "0" && $2 !~ /^by_size/' app.fdata | count)" "$(calls by_size)"
+	runs_the_same
+}
+
+llvm()
+{
+	recipe clang
+	same "calls of by_size" "$(awk -F: '$1 == "by_size" { print $3 }' app.prof)" "$(calls by_size)"
+	runs_the_same
+	clang -O2 -gline-tables-only -fprofile-sample-use=app.prof -S -emit-llvm app.c 2>/dev/null
+	has app.ll "function_entry_count\", i64 $(($(calls by_size) + 1))"
+	has app.ll branch_weights
+}
+
+autofdo()
+{
+	recipe AutoFDO
+	has app.txt "^by_size total:[1-9]"
+	same "by_size's line" "$(grep -A2 ^by_size app.txt | awk '$1 == "2:" { print $2 }')" \
+		"$(calls by_size)"
+}
+
+flame()
+{
+	recipe 'A flame graph'
+	lacks said Ignored
+	same instructions "$(count stacks.folded)" "$(count log)"
+	python3 -c 'import xml.dom.minidom as xml; xml.parse("flame.svg")'
+	has flame.svg '<title>by_size \('
+}
+
+# gcov counts an instrumented build of the same source.
+coverage()
+{
+	recipe Coverage
+	has coverage/index.html 'Lines:'
+	cc --coverage -o counted app.c
+	"${EMULATOR[@]}" ./counted >/dev/null
+	"${CROSS}gcov" -b counted-app.gcda >/dev/null
+	# It counts a function's heading as a line, where DWARF has the opening brace.
+	awk -F: '$1 ~ /^ *[0-9#]/ { print "DA:" $2 + heading "," $1 + 0; heading = 0 }
+		/^function/ { split($0, word, " "); print "FNDA:" word[4] "," word[2]; heading = 1 }' \
+		app.c.gcov | sort >wanted
+	has wanted '^DA:.*,0$'
+	same "counts that differ" "$(sort app.info | comm -13 - wanted | xargs)" ""
+}
+
+optimized_coverage()
+{
+	cp "$TOP/tests/profile/app.c" .
+	"$@" -O2 -ffunction-sections -Wl,--gc-sections -o app app.c
+	record ./app
+	if [ -n "${SEPARATE:-}" ]; then
+		"${CROSS}objcopy" --only-keep-debug app app.debug
+		"${CROSS}objcopy" --strip-debug --add-gnu-debuglink=app.debug app
+	fi
+	"$PERF" data convert --to-lcov info --dsos app
+	genhtml -o coverage info
+	has info "^SF:$(realpath app.c)$"
+	has info '^FNDA:1,main$'
+	has info "^FNDA:$(calls by_size),by_size$"
+	has info "^DA:$(grep -n 'return \*(const long' app.c | cut -d: -f1),$(calls by_size)$"
+	has info "^DA:$(grep -n 'fputs' app.c | cut -d: -f1),0$"
+}
+
+check_bases "BOLT takes every range, and its program runs the same" bolt
+check_bases "llvm-profgen counts the calls, and clang compiles with that" llvm
+check_bases "create_gcov counts the lines" autofdo
+check_bases "flamegraph.pl takes every instruction" flame
+check_bases "coverage equals gcov's" coverage
+
+# The rest does not depend on the base.
+BASES=${BASES##*[[:space:]]}
+for LINK_OPTIONS in -no-pie "-fuse-ld=lld -no-pie" \
+		    "-fuse-ld=lld -fPIE -pie"; do
+	check_bases "BOLT with $LINK_OPTIONS" bolt
+	check_bases "llvm-profgen with $LINK_OPTIONS" llvm
+	check_bases "create_gcov with $LINK_OPTIONS" autofdo
+done
+LINK_OPTIONS=
+check_bases "coverage of optimized code, from gcc's DWARF 4" optimized_coverage cc -gdwarf-4
+check_bases "from clang's DWARF 5" optimized_coverage clang -gdwarf-5
+check_bases "from split DWARF" optimized_coverage cc -gdwarf-5 -gsplit-dwarf
+SEPARATE=1 check_bases "from a separate debug file" optimized_coverage cc -gdwarf-5
