@@ -255,6 +255,7 @@ odd_names()
 	holds_lines folded 'x__y_1;f___ g_7 2'
 	same file "$(ls out)" "${name/$'\n'/_}.bolt"
 	# The command that it suggests has the right words, and runs nothing else.
+	# shellcheck disable=SC2317
 	perf2bolt() { same words $# 6; test -f "$3"; }
 	eval "$(grep perf2bolt err)"
 }
@@ -270,7 +271,7 @@ capture()
 	same instructions "$(count folded)" "$(wc -l <samples)"
 	[ "$1" != TC2 ] || return 0
 	for file in out/*; do "$TRUTH" profile "$file" 0; done | grep ^I | sort >got
-	sort samples | uniq -c | awk '{ print "I", $2, $1 }' | sort >wanted
+	sort <samples | uniq -c | awk '{ print "I", $2, $1 }' | sort >wanted
 	same_file "$1" got wanted
 }
 
@@ -285,7 +286,7 @@ spe()
 		"$TOP"/tools/perf/tests/auxtrace-writer*.c)
 	static
 	read -r start size < <(readelf -lW root/app | awk '$1 == "LOAD" && / E / { print $3, $5 }')
-	listing root/app | "$TRUTH" steps app.log >steps
+	listing root/app | "$TRUTH" order app.log >steps
 	listing root/app | "$TRUTH" log app.log >all
 	bases root/app
 

@@ -5,6 +5,7 @@
 . "$(dirname "${BASH_SOURCE[0]}")/../cs-etm/lib.sh"
 
 TRUTH=$TOP/tests/profile/truth.py
+# shellcheck disable=SC2034
 COMPILERS=(--to-bolt out --to-llvm out --to-autofdo out)
 PATH=/usr/lib/llvm-22/bin:$PATH:/usr/share/perl5/Devel/NYTProf
 

@@ -2,7 +2,7 @@
 /*
  * An SPE recording of a static program, with a record for every branch.
  *
- *   truth.py steps LOG | spe PERF.DATA PROGRAM START SIZE [previous]
+ *   truth.py order LOG | spe PERF.DATA PROGRAM START SIZE [previous]
  *
  * A branch is mispredicted whenever it is conditional and taken.
  */

@@ -3,7 +3,7 @@
 """Counts from an emulator's log and objdump's listing, or from a profile.
 
   objdump -d FILE | truth.py log LOG BIAS    what ran in FILE
-  objdump -d FILE | truth.py steps LOG BIAS  its branches in order, for spe.c
+  objdump -d FILE | truth.py order LOG BIAS  its branches in order, for spe.c
   objdump -d FILE | truth.py stacks LOG      instructions by call stack
   truth.py profile PROFILE BASE              what a profile says ran
 
@@ -78,7 +78,7 @@ def from_profile(path, base):
 
 
 def main(view, *args):
-    if view == "steps":
+    if view == "order":
         for pc, name, _, to, taken in steps(*args):
             if name in ALWAYS | SOMETIMES and to is not None:
                 print(f"{pc:x} {to:x} {taken:d} {name in SOMETIMES:d}")

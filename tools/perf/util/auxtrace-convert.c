@@ -67,12 +67,10 @@ const struct option auxtrace_convert__options[] = {
 int auxtrace_convert__add_input(const struct option *opt, const char *path, int unset)
 {
 	*(const char **)opt->value = path;
-	if (unset)
-		nr_paths = 0;
-	else if (realloc_array_as_needed(paths, paths_size, nr_paths, NULL))
+	if (realloc_array_as_needed(paths, paths_size, nr_paths, NULL))
 		return -ENOMEM;
-	else
-		paths[nr_paths++] = path;
+	paths[nr_paths] = path;
+	nr_paths = unset ? 0 : nr_paths + 1;
 	return 0;
 }
 

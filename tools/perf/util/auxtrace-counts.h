@@ -21,9 +21,20 @@ struct auxtrace_counts {
 	size_t nr, mask;
 };
 
-#define auxtrace_counts__for_each(counts, slot)						\
-	for (slot = (counts)->slots; slot <= (counts)->slots + (counts)->mask; slot++)	\
-		if (!slot->count) {} else
+/* The first slot from @slot on that is in use, or NULL */
+static inline struct auxtrace_count *auxtrace_counts__next(const struct auxtrace_counts *counts,
+							   const struct auxtrace_count *slot)
+{
+	for (size_t i = slot - counts->slots; i <= counts->mask; i++) {
+		if (counts->slots[i].count)
+			return &counts->slots[i];
+	}
+	return NULL;
+}
+
+#define auxtrace_counts__for_each(counts, slot)					\
+	for (slot = auxtrace_counts__next(counts, (counts)->slots); slot;	\
+	     slot = auxtrace_counts__next(counts, slot + 1))
 
 int auxtrace_counts__init(struct auxtrace_counts *counts);
 void auxtrace_counts__exit(struct auxtrace_counts *counts);

@@ -151,7 +151,7 @@ static void print_word(const char *word)
 {
 	bool plain = !word[strspn(word, PLAIN)];
 
-	fputs(*word == '-' ? "./" : "", stderr);
+	fputs(*word == '-' && word[1] ? "./" : "", stderr);
 	fputs(plain ? "" : "'", stderr);
 	for (; *word; word++) {
 		if (*word == '\'')

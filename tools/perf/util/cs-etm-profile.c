@@ -215,13 +215,13 @@ static int count_in_region(struct source *source, const struct region *region, u
 	u32 nr = 0, end, open = from;
 	bool jumped = !first;
 
-	/* Whether a branch is taken is hard to predict, so it decides nothing here. */
+	/* Whether a branch is taken is hard to predict, so it only masks the test for a hole. */
 	for (end = from; end < to; end++) {
 		const struct cs_etm_range *range = &ranges[end];
 		u64 within = range->start - start;
 
-		if (unlikely((within >= size) | (within + range->info.size > size) |
-			     (!jumped & (range->start != next))))
+		if (unlikely(within >= size || within + range->info.size > size ||
+			     ((range->start ^ next) & (jumped - 1ULL))))
 			break;
 		next = cs_etm_range__end(range);
 		jumped = range->info.taken;
