@@ -13,10 +13,13 @@ recording()
 	generate "${1:-}" 'exec /app; log app.log; run 40000'
 }
 
-# Take the meant differences out, and those between the bases' formats.
+# Take the meant differences out, and those between the bases' formats. 6.1 has
+# no symbols for the PLT of a static program.
 level()
 {
 	sed -E '/insn: .0 0[0-3] 1f d6/ s/ return / jmp /; s/tr strt jmp/tr strt/
+		s/ (_init|\w+@plt)\+\w+/ PLT/g; s/ \(/(/g; s/:HG:/:/
+		/\[\.\] (_init|\w+@plt)( |$)/d
 		s,(/[-MP]/[-X]/[-A]/0)/[^ ]*,\1,g' | awk 'NF { $1 = $1; print }'
 }
 
