@@ -2,6 +2,7 @@
 /* Always run the source that is furthest behind, up to where the next one waits. */
 #include <errno.h>
 #include <linux/kernel.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "auxtrace-progress.h"
@@ -120,6 +121,11 @@ static int run_first(struct merge *merge)
 	ret = make_way(merge, source) ?: cs_etm_source__run(source);
 	if (ret < 0)
 		return ret;
+	/* Those who print samples do not look whether that worked. */
+	if (ferror_unlocked(stdout)) {
+		pr_err("Cannot write to standard output\n");
+		return -EIO;
+	}
 
 	if (source->feed.reader) {
 		say_decoder(merge, source);

@@ -200,8 +200,6 @@ static int add_frames(struct builder *b, const u8 *data, size_t size, bool headl
 	if (!err && stranger)
 		err = add_loss(b, AUXTRACE_LOSS_BAD_FRAME, 0,
 			       "Frames with a trace ID that no CPU has");
-	if (!err && !headless && !(data[0] & 1) && memchr_inv(data, 0, CS_ETM_FRAME_SIZE))
-		err = add_loss(b, AUXTRACE_LOSS_BAD_FRAME, 0, "Frames before the first trace ID");
 	return err;
 }
 
@@ -241,7 +239,11 @@ static int add_framed(struct builder *b)
 						  headless ? only_id(b) : 0, b->scratch);
 		size_t first = b->parts->nr;
 
-		if (size)
+		if (size && !headless && !(slice->data[0] & 1) &&
+		    memchr_inv(slice->data, 0, CS_ETM_FRAME_SIZE))
+			err = add_loss(b, AUXTRACE_LOSS_NO_SYNC, 0,
+				       "Frames before the first trace ID");
+		if (size && !err)
 			err = add_frames(b, slice->data + pos, size, headless);
 		pos += size;
 		if (err || pos == end)

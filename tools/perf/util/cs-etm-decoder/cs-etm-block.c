@@ -34,6 +34,7 @@ static bool find_waypoint(struct cs_etm_window *window, struct cs_etm_view view,
 {
 	const u8 *data = NULL;
 	size_t left = 0;
+	u32 insn;
 
 	*error = (struct cs_etm_block_error) {};
 	for (; error->nr_insns < CS_ETM_MAX_RANGE_BYTES / 4; data += 4, left -= 4) {
@@ -45,7 +46,9 @@ static bool find_waypoint(struct cs_etm_window *window, struct cs_etm_view view,
 			return false;
 		}
 		error->nr_insns++;
-		if (cs_etm_insn__a64_waypoint(cs_etm_insn__word(data), waits, waypoint))
+		insn = cs_etm_insn__word(data);
+		if (cs_etm_insn__a64_may_branch(insn) &&
+		    cs_etm_insn__a64_waypoint(insn, waits, waypoint))
 			return true;
 	}
 

@@ -4,10 +4,6 @@
 
 #include "cs-etm-insn-decoder.h"
 
-/* Bits 28 to 26 of all branch, exception and system instructions */
-#define GROUP_MASK	0x1c000000
-#define GROUP_BRANCH	0x14000000
-
 static const struct encoding {
 	u32 mask, value;
 	u8 branch;
@@ -49,9 +45,6 @@ static s64 branch_offset(u32 insn, const struct encoding *encoding)
 
 bool cs_etm_insn__a64_waypoint(u32 insn, bool wait_is_waypoint, struct cs_etm_waypoint *waypoint)
 {
-	if ((insn & GROUP_MASK) != GROUP_BRANCH)
-		return false;
-
 	for (size_t i = 0; i < ARRAY_SIZE(waypoints); i++) {
 		const struct encoding *encoding = &waypoints[i];
 

@@ -11,6 +11,12 @@ struct cs_etm_waypoint {
 	s64 offset;			/* from it to the target, if that is direct */
 };
 
+/* A quick test: is it among the branch, exception and system instructions? */
+static inline bool cs_etm_insn__a64_may_branch(u32 insn)
+{
+	return (insn & 0x1c000000) == 0x14000000;
+}
+
 /* Is @insn a waypoint? WFI and WFE are, on units that say so. */
 bool cs_etm_insn__a64_waypoint(u32 insn, bool wait_is_waypoint, struct cs_etm_waypoint *waypoint);
 
