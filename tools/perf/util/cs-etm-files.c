@@ -47,6 +47,32 @@ static bool is_foreign(int fd)
 	return machine != EM_AARCH64 && machine != EM_ARM;
 }
 
+/*
+ * perf takes a module to start with its .text. The loader lays code out in the
+ * order of the sections, and a PLT before .text has a size that no file tells.
+ */
+static bool starts_with_plt(int fd)
+{
+	Elf64_Shdr section = {}, names = {};
+	char name[sizeof(".plt")] = "";
+	Elf64_Ehdr ehdr;
+
+	if (pread(fd, &ehdr, sizeof(ehdr), 0) != sizeof(ehdr) ||
+	    ehdr.e_ident[EI_CLASS] != ELFCLASS64 ||
+	    pread(fd, &names, sizeof(names), ehdr.e_shoff + ehdr.e_shstrndx * sizeof(names)) <= 0)
+		return false;
+
+	for (u16 i = 0; i < ehdr.e_shnum; i++) {
+		if (pread(fd, &section, sizeof(section), ehdr.e_shoff + i * sizeof(section)) <= 0 ||
+		    pread(fd, name, sizeof(name), names.sh_offset + section.sh_name) <= 0 ||
+		    !memcmp(name, ".text", sizeof(name)))
+			break;
+		if (!memcmp(name, ".plt", sizeof(name)))
+			return true;
+	}
+	return false;
+}
+
 static int check(struct file *file, struct dso *dso)
 {
 	struct build_id found = {};
@@ -64,6 +90,8 @@ static int check(struct file *file, struct dso *dso)
 	    (filename__read_build_id(path, &found) <= 0 || !dso__build_id_equal(dso, &found)))
 		cause = AUXTRACE_LOSS_BUILD_ID;
 	else if (!dso__has_build_id(dso) && !strstr(file->image.name, "/jitted-") && is_foreign(fd))
+		cause = AUXTRACE_LOSS_NO_CODE;
+	else if (file->image.unlinked && starts_with_plt(fd))
 		cause = AUXTRACE_LOSS_NO_CODE;
 	dso__data_put_fd(dso);
 	return cause;
