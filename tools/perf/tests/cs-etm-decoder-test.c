@@ -196,7 +196,7 @@ static int check_packets(int seed)
 	return result;
 }
 
-static int for_each_seed(int (*check)(int seed))
+static int with_all_seeds(int (*check)(int seed))
 {
 	for (int seed = 0; seed < NR_SEEDS; seed++) {
 		gen_seed(seed);
@@ -210,12 +210,12 @@ static int for_each_seed(int (*check)(int seed))
 
 static int test__frames(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return for_each_seed(check_frames);
+	return with_all_seeds(check_frames);
 }
 
 static int test__packets(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
 {
-	return for_each_seed(check_packets);
+	return with_all_seeds(check_packets);
 }
 
 #define NO_WAYPOINT	(-1)
@@ -233,9 +233,9 @@ static const struct {
 	{ "b.eq .+0xffffc",	0x547fffe0, CS_ETM_BR_COND, 0xffffc },
 	{ "bc.lt .-0x100000",	0x5480001b, CS_ETM_BR_COND, -0x100000 },
 	{ "cbz w1, .-8",	0x34ffffc1, CS_ETM_BR_COND, -8 },
-	{ "cbnz x30, .+0xffffc",0xb57ffffe, CS_ETM_BR_COND, 0xffffc },
-	{ "tbz w0, 0, .+0x7ffc",0x3603ffe0, CS_ETM_BR_COND, 0x7ffc },
-	{ "tbnz x0, 63, .-0x8000",0xb7fc0000, CS_ETM_BR_COND, -0x8000 },
+	{ "cbnz x30, .+0xffffc", 0xb57ffffe, CS_ETM_BR_COND, 0xffffc },
+	{ "tbz w0, 0, .+0x7ffc", 0x3603ffe0, CS_ETM_BR_COND, 0x7ffc },
+	{ "tbnz x0, 63, .-0x8000", 0xb7fc0000, CS_ETM_BR_COND, -0x8000 },
 	{ "br x30",		0xd61f03c0, CS_ETM_BR_IND_JUMP, 0 },
 	{ "braa x1, x2",	0xd71f0822, CS_ETM_BR_IND_JUMP, 0 },
 	{ "brabz x1",		0xd61f0c3f, CS_ETM_BR_IND_JUMP, 0 },

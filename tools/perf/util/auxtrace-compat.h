@@ -61,8 +61,8 @@ static inline int perf_session__deliver_synth_attr_event(struct perf_session *se
 	return perf_session__deliver_synth_event(session, &event, NULL);
 }
 
-static inline int maps__for_each_map(struct maps *maps, int (*fn)(struct map *map, void *data),
-				     void *data)
+#define maps__for_each_map maps__visit
+static inline int maps__visit(struct maps *maps, int (*fn)(struct map *map, void *data), void *data)
 {
 	struct map *map;
 	int err = 0;
