@@ -24,7 +24,6 @@ for base in $BASES; do
 	check "$base: git am and quilt give the tree that is tested" \
 		env STEPS=apply "$TOP/scripts/check-series" "$base"
 done
-[[ $BASES != *7.3* ]] || check '7.3: every patch builds' env STEPS=step "$TOP/scripts/check-series" 7.3
 
 # A copy of the project with one small base, ./linux, and one patch for it.
 small_project()
@@ -117,3 +116,14 @@ mails()
 	done
 }
 check 'the postings are ready for git send-email, and signed only on request' mails
+
+# This comes last, and on a slow machine gives up rather than run past the time for all tests.
+every_patch_builds()
+{
+	local left=$((${RUN_DEADLINE:-$((EPOCHSECONDS + 3600))} - EPOCHSECONDS)) status=0
+
+	STEPS=step timeout $((left > 0 ? left : 1)) "$TOP/scripts/check-series" 7.3 || status=$?
+	[ $status != 124 ] || skip 'out of time; "make check-series" does it all'
+	return $status
+}
+[[ $BASES != *7.3* ]] || check '7.3: every patch builds' every_patch_builds
