@@ -43,7 +43,7 @@ void auxtrace_counts__exit(struct auxtrace_counts *counts);
 static inline struct auxtrace_count *auxtrace_counts__find(const struct auxtrace_counts *counts,
 							   u64 a, u64 b, u64 c)
 {
-	u64 hash = ((a * GOLDEN_RATIO_64 + b) * GOLDEN_RATIO_64 + c) * GOLDEN_RATIO_64;
+	u64 hash = (a * GOLDEN_RATIO_64 + b + (c << 16)) * GOLDEN_RATIO_64;
 
 	for (size_t i = hash >> 32;; i++) {
 		struct auxtrace_count *slot = &counts->slots[i & counts->mask];

@@ -213,20 +213,20 @@ static int count_in_region(struct source *source, const struct region *region, u
 	u64 branch = run->branch, first = run->first, next = run->next - to_place;
 	u16 taken[CS_ETM_BATCH_RANGES];
 	u32 nr = 0, end, open = from;
-	bool jumped = !first;
+	u64 follows = first ? ~0ULL : 0;
 
 	/* Whether a branch is taken is hard to predict, so it only masks the test for a hole. */
 	for (end = from; end < to; end++) {
-		const struct cs_etm_range *range = &ranges[end];
-		u64 within = range->start - start;
+		struct cs_etm_range range = ranges[end];
 
-		if (unlikely(within >= size || within + range->info.size > size ||
-			     ((range->start ^ next) & (jumped - 1ULL))))
+		if (unlikely(range.start - start >= size || ((range.start ^ next) & follows)))
 			break;
-		next = cs_etm_range__end(range);
-		jumped = range->info.taken;
+		if (unlikely(cs_etm_range__end(&range) - start > size))
+			break;
+		next = cs_etm_range__end(&range);
+		follows = (u64)range.info.taken - 1;
 		taken[nr] = end;
-		nr += jumped;
+		nr += range.info.taken;
 	}
 	if (end == from)
 		return from;

@@ -23,8 +23,15 @@ record()
 
 record true || skip "cannot record cs_etm: $(head -n 1 "$tmp/log")"
 
-# A little trace between each two switches, so that the ring fills bit by bit
-record perf bench sched pipe -l 6000 || { cat "$tmp/log"; exit 1; }
-# The word after the header of PERF_RECORD_AUXTRACE, so as not to need a decoder
-size=$(od -A n -v -t x8 -w8 "$tmp/data" | sed -n '/0030000000000047/{n;s/ */0x/p;q}')
+# A little trace between each two switches, so that the ring fills bit by bit. How
+# much that makes is up to the scheduler, so go on until the ring has wrapped.
+for loops in 6000 12000 24000 48000; do
+	record perf bench sched pipe -l $loops || { cat "$tmp/log"; exit 1; }
+	# The two words after the header of PERF_RECORD_AUXTRACE, so as not to need a decoder
+	words=$(od -A n -v -t x8 -w8 "$tmp/data" | sed -n '/0030000000000047/{n;N;s/  */ 0x/gp;q}')
+	read -r size offset <<-END
+		$(echo "$words" | tr -d '\n')
+	END
+	[ "$((size + offset))" -lt $ring ] || break
+done
 [ "$((size))" = $ring ] || { echo "FAIL: the snapshot has $((size)) bytes of $ring"; exit 1; }
