@@ -155,8 +155,7 @@ static int add_sources(struct merge *merge, struct cs_etm_parts *parts)
 	for (size_t first = 0, end; first < parts->nr; first = end) {
 		struct cs_etm_source *source = &merge->sources[merge->nr_sources++];
 
-		for (end = first; end < parts->nr && all[end].source == all[first].source;)
-			end++;
+		end = cs_etm_parts__next_source(parts, first);
 		cs_etm_source__init(source, merge->common, all + first, all + end);
 		enqueue(merge, source);
 	}
@@ -169,11 +168,9 @@ int cs_etm_merge__run(struct cs_etm_common *common, struct cs_etm_parts *parts,
 	const struct cs_etm_options *opts = common->opts;
 	struct auxtrace_sideband *sideband = common->sideband;
 	struct merge merge = { .common = common, .waiting = RB_ROOT_CACHED };
-	unsigned int nr_threads = min_t(size_t, opts->nr_threads, plan->nr_shared ?: 1);
 	int err;
 
 	err = cs_etm_stacks__init(&common->stacks, sideband->session, opts, opts->setup.code);
-	err = cs_etm_decoders__init(&common->decoders, &opts->setup, nr_threads) ?: err;
 	err = err ?: add_sources(&merge, parts);
 	common->decoders.plan = plan->shared;
 	common->decoders.nr_planned = plan->nr_shared;
@@ -195,7 +192,6 @@ int cs_etm_merge__run(struct cs_etm_common *common, struct cs_etm_parts *parts,
 	for (size_t i = 0; i < plan->nr_shared; i++)
 		cs_etm_piece__pass(plan->shared[i], &common->decoders);
 	free(merge.sources);
-	cs_etm_decoders__exit(&common->decoders);
 	cs_etm_stacks__exit(&common->stacks);
 	return err;
 }

@@ -8,6 +8,7 @@
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
+#include "cs-etm-decoder/cs-etm-pool.h"
 #include "cs-etm-decoder/cs-etm-search.h"
 #include "cs-etm-decoder/cs-etm-traceid.h"
 #include "cs-etm-index.h"
@@ -19,15 +20,57 @@
 #define ID_TRIGGER	0x7d
 #define LOSSY		(PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL | PERF_AUX_FLAG_COLLISION)
 
+/* Frames with no barrier among them. A barrier follows each but the last of a slice. */
+struct frames {
+	struct frames *next;
+	size_t size;
+	struct cs_etm_frame_block blocks[];
+};
+
+struct cs_etm_scan {
+	struct frames *first;
+	int err;
+};
+
 struct builder {
 	struct cs_etm_parts *parts;
 	const struct cs_etm_index *index;
 	struct cs_etm_trace_ids *ids;
 	const struct cs_etm_slice *slice;
-	struct cs_etm_frame_block *scratch;
-	size_t scratch_size;
 	bool timestamps, shared;
 };
+
+/* This reads every byte of the trace, so all threads take part. */
+static void scan_slice(void *arg, size_t index)
+{
+	const struct builder *b = arg;
+	const struct cs_etm_slice *slice = &b->index->slices[index];
+	size_t end = slice->size - slice->size % CS_ETM_FRAME_SIZE;
+	struct cs_etm_scan *scan = &b->parts->scans[index];
+	struct frames **link = &scan->first;
+	struct cs_etm_frame_block *scratch;
+	size_t pos = 0;
+
+	if (slice->missing || (slice->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW))
+		return;
+
+	scratch = calloc(end / CS_ETM_FRAME_BLOCK + 1, sizeof(*scratch));
+	while (scratch && pos < end) {
+		size_t size = cs_etm_frames__scan(slice->data + pos, end - pos, 0, scratch);
+		size_t table_size = DIV_ROUND_UP(size, CS_ETM_FRAME_BLOCK) * sizeof(*scratch);
+		struct frames *run = zalloc(sizeof(*run) + table_size);
+
+		if (!run)
+			break;
+		run->size = size;
+		memcpy(run->blocks, scratch, table_size);
+		*link = run;
+		link = &run->next;
+		pos += size + CS_ETM_FRAME_SIZE;
+	}
+	scan->err = pos < end ? -ENOMEM : 0;
+	free(scratch);
+}
 
 static struct cs_etm_part *new_part(struct builder *b, const struct cs_etm_unit *unit)
 {
@@ -92,14 +135,13 @@ static int add_raw(struct builder *b)
 
 static bool starts_with_sync(struct cs_etm_bytes bytes, size_t pos)
 {
-	static const u8 async[CS_ETM_ASYNC_SIZE] = { [CS_ETM_ASYNC_SIZE - 1] = 0x80 };
 	u8 buf[4 * CS_ETM_FRAME_SIZE];
 	size_t size = 0;
 
 	bytes.to = min(bytes.to, pos + sizeof(buf));
 	while (pos < bytes.to)
 		size += cs_etm_bytes__read(&bytes, &pos, buf + size);
-	return size >= sizeof(async) && !memcmp(buf, async, sizeof(async));
+	return size >= CS_ETM_ASYNC_SIZE && !memcmp(buf, cs_etm_pkt__async, CS_ETM_ASYNC_SIZE);
 }
 
 /*
@@ -158,23 +200,44 @@ static int order_visits(struct builder *b, size_t first, size_t size)
 	return 0;
 }
 
-/* Frames with no barrier among them, which @b->scratch describes */
-static int add_frames(struct builder *b, const u8 *data, size_t size, bool headless)
+/* Frames whose ID was overwritten can only be this one's, if their sink has no other. */
+static u8 only_id(struct builder *b)
 {
-	size_t nr_blocks = DIV_ROUND_UP(size, CS_ETM_FRAME_BLOCK), first = b->parts->nr;
-	struct cs_etm_frame_block all = {}, *blocks;
-	struct cs_etm_parts *parts = b->parts;
+	const struct cs_etm_unit *unit;
+	u8 found = 0;
+
+	for (u8 id = 1; id < CS_ETM_NR_TRACE_IDS; id++) {
+		int err = cs_etm__unit_of_trace_id(b->ids, b->slice->cpu, id, &unit);
+
+		if (err == -ENOENT)
+			continue;
+		if (err || found)
+			return 0;
+		found = id;
+	}
+	return found;
+}
+
+/* Scan again up to the first ID, now that it is known whose frames come before it. */
+static void adopt_head(const u8 *data, struct frames *run, u8 id)
+{
+	u8 next = 0;
+	size_t head = id ? cs_etm_frames__next_id(data, run->size, 0, &next) + 1 : 0;
+
+	cs_etm_frames__scan(data, min(run->size, roundup(head, CS_ETM_FRAME_BLOCK)), id,
+			    run->blocks);
+}
+
+static int add_frames(struct builder *b, const u8 *data, struct frames *run, bool headless)
+{
+	size_t size = run->size, first = b->parts->nr;
+	struct cs_etm_frame_block all = {}, *blocks = run->blocks;
 	bool stranger = false;
 	int err = 0;
 
-	if (realloc_array_as_needed(parts->tables, parts->tables_size, parts->nr_tables, NULL))
-		return -ENOMEM;
-	blocks = memdup(b->scratch, nr_blocks * sizeof(*blocks));
-	if (!blocks)
-		return -ENOMEM;
-	parts->tables[parts->nr_tables++] = blocks;
-
-	for (size_t i = 0; i < nr_blocks; i++) {
+	if (headless)
+		adopt_head(data, run, only_id(b));
+	for (size_t i = 0; i < DIV_ROUND_UP(size, CS_ETM_FRAME_BLOCK); i++) {
 		all.ids[0] |= blocks[i].ids[0];
 		all.ids[1] |= blocks[i].ids[1];
 	}
@@ -203,25 +266,7 @@ static int add_frames(struct builder *b, const u8 *data, size_t size, bool headl
 	return err;
 }
 
-/* Frames whose ID was overwritten can only be this one's, if their sink has no other. */
-static u8 only_id(struct builder *b)
-{
-	const struct cs_etm_unit *unit;
-	u8 found = 0;
-
-	for (u8 id = 1; id < CS_ETM_NR_TRACE_IDS; id++) {
-		int err = cs_etm__unit_of_trace_id(b->ids, b->slice->cpu, id, &unit);
-
-		if (err == -ENOENT)
-			continue;
-		if (err || found)
-			return 0;
-		found = id;
-	}
-	return found;
-}
-
-static int add_framed(struct builder *b)
+static int add_framed(struct builder *b, const struct cs_etm_scan *scan)
 {
 	const struct cs_etm_slice *slice = b->slice;
 	size_t pos = 0, odd = slice->size % CS_ETM_FRAME_SIZE, end = slice->size - odd;
@@ -230,21 +275,17 @@ static int add_framed(struct builder *b)
 
 	if (err)
 		pr_err("CoreSight: %s\n", b->ids->error);
-	else
-		err = realloc_array_as_needed(b->scratch, b->scratch_size, end / CS_ETM_FRAME_BLOCK,
-					      NULL);
+	err = err ?: scan->err;
 
-	while (!err && pos < end) {
-		size_t size = cs_etm_frames__scan(slice->data + pos, end - pos,
-						  headless ? only_id(b) : 0, b->scratch);
-		size_t first = b->parts->nr;
+	for (struct frames *run = scan->first; !err && run; run = run->next) {
+		size_t size = run->size, first = b->parts->nr;
 
 		if (size && !headless && !(slice->data[0] & 1) &&
 		    memchr_inv(slice->data, 0, CS_ETM_FRAME_SIZE))
 			err = add_loss(b, AUXTRACE_LOSS_NO_SYNC, 0,
 				       "Frames before the first trace ID");
 		if (size && !err)
-			err = add_frames(b, slice->data + pos, size, headless);
+			err = add_frames(b, slice->data + pos, run, headless);
 		pos += size;
 		if (err || pos == end)
 			break;
@@ -263,7 +304,7 @@ static int add_framed(struct builder *b)
 	return err;
 }
 
-static int add_slice(struct builder *b)
+static int add_slice(struct builder *b, const struct cs_etm_scan *scan)
 {
 	const struct cs_etm_slice *slice = b->slice;
 	int err = 0;
@@ -273,7 +314,7 @@ static int add_slice(struct builder *b)
 				"Trace is missing from the file");
 	if (slice->size)
 		err = slice->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW ? add_raw(b) :
-									  add_framed(b);
+									  add_framed(b, scan);
 	if (!err && (slice->flags & LOSSY))
 		err = add_loss(b, AUXTRACE_LOSS_DATA, 0, NULL);
 	return err;
@@ -287,7 +328,7 @@ static int compare_parts(const void *left, const void *right)
 }
 
 int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *index,
-			bool timestamps)
+			bool timestamps, struct cs_etm_pool *pool)
 {
 	struct builder b = {
 		.parts = parts,
@@ -298,11 +339,16 @@ int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *i
 	bool by_thread;
 	int err = 0;
 
+	parts->scans = calloc(index->nr_slices + 1, sizeof(*parts->scans));
+	if (!parts->scans)
+		return -ENOMEM;
+	parts->nr_scans = index->nr_slices;
+	cs_etm_pool__spread(pool, index->nr_slices, scan_slice, &b);
+
 	for (size_t i = 0; !err && i < index->nr_slices; i++) {
 		b.slice = &index->slices[i];
-		err = add_slice(&b);
+		err = add_slice(&b, &parts->scans[i]);
 	}
-	free(b.scratch);
 
 	/* Threads that shared a sink wrote into each other's rings. */
 	by_thread = index->per_thread && !(b.shared && timestamps);
@@ -316,8 +362,14 @@ int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *i
 
 void cs_etm_parts__exit(struct cs_etm_parts *parts)
 {
-	while (parts->nr_tables)
-		free(parts->tables[--parts->nr_tables]);
-	zfree(&parts->tables);
+	while (parts->nr_scans) {
+		struct frames *run = parts->scans[--parts->nr_scans].first, *next;
+
+		for (; run; run = next) {
+			next = run->next;
+			free(run);
+		}
+	}
+	zfree(&parts->scans);
 	zfree(&parts->parts);
 }

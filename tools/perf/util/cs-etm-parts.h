@@ -32,13 +32,23 @@ struct cs_etm_part {
 struct cs_etm_parts {
 	struct cs_etm_part *parts;	/* by source, then in order */
 	size_t nr, size;
-	struct cs_etm_frame_block **tables;
-	size_t nr_tables, tables_size;
+	struct cs_etm_scan *scans;	/* of each slice's frames */
+	size_t nr_scans;
 };
 
 /* With @timestamps, the units in one slice can be told apart in time. */
 int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *index,
-			bool timestamps);
+			bool timestamps, struct cs_etm_pool *pool);
 void cs_etm_parts__exit(struct cs_etm_parts *parts);
+
+/* The index after the last part of the source that part @first belongs to */
+static inline size_t cs_etm_parts__next_source(const struct cs_etm_parts *parts, size_t first)
+{
+	size_t end = first;
+
+	while (end < parts->nr && parts->parts[end].source == parts->parts[first].source)
+		end++;
+	return end;
+}
 
 #endif /* __PERF_CS_ETM_PARTS_H */

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "auxtrace-sideband.h"
+#include "cs-etm-decoder/cs-etm-pool.h"
 #include "cs-etm-decoder/cs-etm-search.h"
 #include "cs-etm-maps.h"
 #include "cs-etm-options.h"
@@ -74,14 +75,36 @@ static void cut(struct cs_etm_part *part, struct cs_etm_piece *pieces)
 	}
 }
 
-/* Only the first time of a stream is needed, unless it is shared or skipped into. */
-static void find_times(struct cs_etm_part *part, const struct cs_etm_options *opts)
-{
-	bool all = opts->nr_threads > 1 || opts->window_start || ~opts->window_end;
+struct timing {
+	struct cs_etm_piece *pieces;
+	const struct cs_etm_setup *setup;
+};
 
-	for (size_t i = 0; i < part->nr_pieces && (all || !part->first_time); i++) {
-		part->pieces[i].time = cs_etm_piece__time(&part->pieces[i], &opts->setup);
-		part->first_time = part->first_time ?: part->pieces[i].time;
+static void time_piece(void *arg, size_t index)
+{
+	const struct timing *timing = arg;
+
+	timing->pieces[index].time = cs_etm_piece__time(&timing->pieces[index], timing->setup);
+}
+
+/* Only the first time of a stream is needed, unless it is shared or skipped into. */
+static void find_times(struct cs_etm_parts *parts, struct cs_etm_piece *pieces, size_t nr_pieces,
+		       const struct cs_etm_options *opts, struct cs_etm_pool *pool)
+{
+	bool all = pool || opts->window_start || ~opts->window_end;
+	struct timing timing = { pieces, &opts->setup };
+
+	if (all)
+		cs_etm_pool__spread(pool, nr_pieces, time_piece, &timing);
+
+	for (size_t i = 0; i < parts->nr; i++) {
+		struct cs_etm_part *part = &parts->parts[i];
+
+		for (size_t j = 0; j < part->nr_pieces && !part->first_time; j++) {
+			if (!all)
+				time_piece(&timing, part->pieces + j - pieces);
+			part->first_time = part->pieces[j].time;
+		}
 	}
 }
 
@@ -191,7 +214,7 @@ static void skip(struct cs_etm_part *part, const struct filter *filter)
 }
 
 static void share(struct cs_etm_plan *plan, struct cs_etm_part *part,
-		  const struct cs_etm_options *opts, u64 *time)
+		  const struct cs_etm_options *opts, bool threaded, u64 *time)
 {
 	for (size_t i = 0; i < part->nr_pieces; i++) {
 		struct cs_etm_piece *piece = &part->pieces[i];
@@ -200,7 +223,7 @@ static void share(struct cs_etm_plan *plan, struct cs_etm_part *part,
 			*time = min(piece->time, part->last_time);
 		piece->time = *time;
 		plan->bytes += piece->end - piece->pos;
-		if (opts->nr_threads > 1 && piece->end - piece->pos >= MIN_SHARED_SIZE &&
+		if (threaded && piece->end - piece->pos >= MIN_SHARED_SIZE &&
 		    *time <= opts->window_end &&
 		    cs_etm_decoders__can_share(&opts->setup, part->stream.unit))
 			plan->shared[plan->nr_shared++] = piece;
@@ -220,37 +243,39 @@ static int compare_pieces(const void *left, const void *right)
 
 int cs_etm_plan__build(struct cs_etm_plan *plan, struct cs_etm_parts *parts,
 		       const struct cs_etm_options *opts, const struct cs_etm_maps *maps,
-		       const struct auxtrace_sideband *sideband)
+		       const struct auxtrace_sideband *sideband, struct cs_etm_pool *pool)
 {
+	struct cs_etm_part *all = parts->parts;
 	struct filter filter = { .opts = opts, .sideband = sideband };
 	size_t nr = 0;
 
 	if (opts->some_threads)
 		find_threads(&filter, &maps->code.spaces);
 	for (size_t i = 0; i < parts->nr; i++)
-		nr += count_pieces(&parts->parts[i].stream.bytes);
+		nr += count_pieces(&all[i].stream.bytes);
 	plan->pieces = calloc(nr + 1, sizeof(*plan->pieces));
 	plan->shared = calloc(nr + 1, sizeof(*plan->shared));
 	if (!plan->pieces || !plan->shared)
 		return -ENOMEM;
 
 	nr = 0;
+	for (size_t i = 0; i < parts->nr; i++) {
+		all[i].epoch = epoch_of(&all[i], opts, maps, sideband->nr);
+		all[i].last_time = LATEST;
+		cut(&all[i], plan->pieces + nr);
+		nr += all[i].nr_pieces;
+	}
+	if (opts->timestamps)
+		find_times(parts, plan->pieces, nr, opts, pool);
+
 	for (size_t first = 0, end; first < parts->nr; first = end) {
-		struct cs_etm_part *all = parts->parts;
 		u64 time = 0;
 
-		for (end = first; end < parts->nr && all[end].source == all[first].source; end++) {
-			all[end].epoch = epoch_of(&all[end], opts, maps, sideband->nr);
-			all[end].last_time = LATEST;
-			cut(&all[end], plan->pieces + nr);
-			nr += all[end].nr_pieces;
-			if (opts->timestamps)
-				find_times(&all[end], opts);
-		}
+		end = cs_etm_parts__next_source(parts, first);
 		find_last_times(all + first, all + end);
 		for (size_t i = first; i < end; i++) {
 			skip(&all[i], &filter);
-			share(plan, &all[i], opts, &time);
+			share(plan, &all[i], opts, pool, &time);
 		}
 	}
 

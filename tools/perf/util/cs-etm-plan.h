@@ -19,7 +19,7 @@ struct cs_etm_plan {
 /* Also fills in the plan's members of @parts. */
 int cs_etm_plan__build(struct cs_etm_plan *plan, struct cs_etm_parts *parts,
 		       const struct cs_etm_options *opts, const struct cs_etm_maps *maps,
-		       const struct auxtrace_sideband *sideband);
+		       const struct auxtrace_sideband *sideband, struct cs_etm_pool *pool);
 void cs_etm_plan__exit(struct cs_etm_plan *plan);
 
 #endif /* __PERF_CS_ETM_PLAN_H */

@@ -130,6 +130,16 @@ static const char *cs_etm__why_no_samples(struct cs_etm *etm, const struct cs_et
 	return "it is shorter than the --itrace period, or has no such events";
 }
 
+/* No more than there is work for */
+static unsigned int cs_etm__nr_threads(const struct cs_etm *etm)
+{
+	u64 bytes = 0;
+
+	for (size_t i = 0; i < etm->index.nr_slices; i++)
+		bytes += etm->index.slices[i].size;
+	return min_t(u64, etm->opts.nr_threads, 1 + bytes / CS_ETM_FRAME_BLOCK);
+}
+
 static int cs_etm__decode(struct cs_etm *etm)
 {
 	struct cs_etm_options *opts = &etm->opts;
@@ -141,6 +151,7 @@ static int cs_etm__decode(struct cs_etm *etm)
 		.loss = &etm->loss,
 		.synth = &etm->synth,
 	};
+	struct cs_etm_decoders *decoders = &common.decoders;
 	int err = cs_etm_index__build(&etm->index, etm->sideband.nr) ?: cs_etm_maps__seal(&etm->maps);
 
 	/* A reader of the output forgets a thread at its exit, which may precede its samples. */
@@ -150,13 +161,18 @@ static int cs_etm__decode(struct cs_etm *etm)
 		opts->setup.event_times = etm->sideband.times;
 		opts->setup.nr_events = etm->sideband.nr;
 	}
+	if (err)
+		return err;
 
-	err = err ?: cs_etm_parts__build(&parts, &etm->index, opts->timestamps);
-	err = err ?: cs_etm_plan__build(&plan, &parts, opts, &etm->maps, &etm->sideband);
+	err = cs_etm_decoders__init(decoders, &opts->setup, cs_etm__nr_threads(etm));
+	err = err ?: cs_etm_parts__build(&parts, &etm->index, opts->timestamps, decoders->pool);
+	err = err ?: cs_etm_plan__build(&plan, &parts, opts, &etm->maps, &etm->sideband,
+					decoders->pool);
 	err = err ?: cs_etm_merge__run(&common, &parts, &plan);
 	if (!err)
 		auxtrace_loss__summary(&etm->loss, cs_etm__why_no_samples(etm, &common, &plan));
 
+	cs_etm_decoders__exit(decoders);
 	cs_etm_plan__exit(&plan);
 	cs_etm_parts__exit(&parts);
 	return err;

@@ -285,7 +285,6 @@ static void report_skipped(struct cs_etm_ocsd *ocsd)
 /* OpenCSD would skip to the first A-sync too, but not say how far. */
 static void look_for_sync(struct cs_etm_ocsd *ocsd)
 {
-	static const u8 async[CS_ETM_ASYNC_SIZE] = { [CS_ETM_ASYNC_SIZE - 1] = 0x80 };
 	unsigned int size = is_v3(ocsd) ? V3_ASYNC_SIZE : CS_ETM_ASYNC_SIZE;
 	u8 byte = ocsd->bytes[ocsd->next++];
 
@@ -293,7 +292,7 @@ static void look_for_sync(struct cs_etm_ocsd *ocsd)
 	if (byte == 0x80 && ocsd->zeros >= size - 1) {
 		ocsd->synced = true;
 		report_skipped(ocsd);
-		feed(ocsd, ocsd->offset - size, async + sizeof(async) - size, size);
+		feed(ocsd, ocsd->offset - size, cs_etm_pkt__async + CS_ETM_ASYNC_SIZE - size, size);
 	} else if (byte && byte != CS_ETM_HDR_IGNORE) {
 		ocsd->skipped++;
 	}

@@ -30,6 +30,8 @@
 
 enum { NO_SYNC, NO_INFO, SYNCED };
 
+const u8 cs_etm_pkt__async[] = { [CS_ETM_ASYNC_SIZE - 1] = 0x80 };
+
 #define ATOMS(nr, bits)		(1U << (nr) | (bits))
 /* Format 6: three or more E, and one more atom */
 #define RUN(i, last)		ATOMS((i) + 4, ((8U + 8 * (last)) << (i)) - 1)
@@ -133,12 +135,12 @@ void cs_etm_pkt_decoder__resync(struct cs_etm_pkt_decoder *dec)
 /* Move past the next A-sync. Returns how many bytes before it were more than padding. */
 static u64 find_sync(struct cs_etm_pkt_decoder *dec)
 {
-	static const u8 async[CS_ETM_ASYNC_SIZE] = { [CS_ETM_ASYNC_SIZE - 1] = 0x80 };
 	struct cs_etm_pkt_state *state = &dec->state;
 	u64 skipped = 0, padding = 0;
 
 	for (const u8 *p = top_up(dec); state->left; p = top_up(dec)) {
-		const u8 *found = memmem(p - BEHIND, BEHIND + state->left, async, sizeof(async));
+		const u8 *found = memmem(p - BEHIND, BEHIND + state->left, cs_etm_pkt__async,
+					 CS_ETM_ASYNC_SIZE);
 		const u8 *end = found ?: p + state->left, *last = end;
 
 		while (last > p && (!last[-1] || last[-1] == CS_ETM_HDR_IGNORE))
@@ -150,7 +152,7 @@ static u64 find_sync(struct cs_etm_pkt_decoder *dec)
 		padding += end - last;
 
 		if (found) {
-			state->left -= found + sizeof(async) - p;
+			state->left -= found + CS_ETM_ASYNC_SIZE - p;
 			state->sync = NO_INFO;
 			state->sync_pos = found < dec->window + dec->fresh ? dec->stale_pos :
 									     dec->fresh_pos;

@@ -105,6 +105,7 @@ struct cs_etm_pkt_decoder {
 	u8 window[CS_ETM_ASYNC_SIZE + 2 * CS_ETM_PKT_MAX + CS_ETM_FRAME_BLOCK];
 };
 
+extern const u8 cs_etm_pkt__async[CS_ETM_ASYNC_SIZE];
 extern const u32 cs_etm_pkt__atoms[256 - CS_ETM_HDR_ATOMS];
 
 /* Returns NULL, or else why the native decoder cannot decode this unit. */

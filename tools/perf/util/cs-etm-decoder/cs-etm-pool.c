@@ -14,15 +14,23 @@ struct call {
 	bool done;
 };
 
+struct loop {
+	void (*fn)(void *arg, size_t index);
+	void *arg;
+	size_t next, nr;
+};
+
 struct worker {
 	struct cs_etm_pool *pool;
 	pthread_t thread;
+	struct cs_etm_work share;	/* of the pool's loop; any thread may take it */
 };
 
 struct cs_etm_pool {
 	pthread_mutex_t lock;
 	pthread_cond_t submitted, served, for_main;
 	struct list_head work, calls;
+	struct loop loop;
 	pthread_t main;
 	bool stop;
 	unsigned int nr_workers;
@@ -144,6 +152,39 @@ bool cs_etm_pool__finish(struct cs_etm_pool *pool, struct cs_etm_work *work)
 	}
 	pthread_mutex_unlock(&pool->lock);
 	return started;
+}
+
+static void run_loop(struct loop *loop)
+{
+	size_t index;
+
+	while ((index = __atomic_fetch_add(&loop->next, 1, __ATOMIC_RELAXED)) < loop->nr)
+		loop->fn(loop->arg, index);
+}
+
+static void run_share(struct cs_etm_work *work, unsigned int thread __maybe_unused)
+{
+	run_loop(&container_of(work, struct worker, share)->pool->loop);
+}
+
+void cs_etm_pool__spread(struct cs_etm_pool *pool, size_t nr, void (*fn)(void *arg, size_t index),
+			 void *arg)
+{
+	struct loop loop = { .fn = fn, .arg = arg, .nr = nr };
+
+	if (!pool || nr < 2) {
+		run_loop(&loop);
+		return;
+	}
+
+	pool->loop = loop;
+	for (unsigned int i = 0; i < pool->nr_workers; i++) {
+		pool->workers[i].share.run = run_share;
+		cs_etm_pool__submit(pool, &pool->workers[i].share);
+	}
+	run_loop(&pool->loop);
+	for (unsigned int i = 0; i < pool->nr_workers; i++)
+		cs_etm_pool__finish(pool, &pool->workers[i].share);
 }
 
 void cs_etm_pool__call(struct cs_etm_pool *pool, void (*fn)(void *arg), void *arg)

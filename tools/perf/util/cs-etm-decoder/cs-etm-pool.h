@@ -10,6 +10,7 @@
 
 #include <linux/list.h>
 #include <stdbool.h>
+#include <stddef.h>
 
 struct cs_etm_pool;
 
@@ -28,6 +29,10 @@ void cs_etm_pool__delete(struct cs_etm_pool *pool);
 void cs_etm_pool__submit(struct cs_etm_pool *pool, struct cs_etm_work *work);
 /* Wait for @work. If no thread has started it, take it back and return false. */
 bool cs_etm_pool__finish(struct cs_etm_pool *pool, struct cs_etm_work *work);
+
+/* Call @fn for each index below @nr, on all threads, and wait. @pool may be NULL. */
+void cs_etm_pool__spread(struct cs_etm_pool *pool, size_t nr, void (*fn)(void *arg, size_t index),
+			 void *arg);
 
 /* Have the main thread call @fn, and wait for that. */
 void cs_etm_pool__call(struct cs_etm_pool *pool, void (*fn)(void *arg), void *arg);

@@ -18,7 +18,7 @@
 #include "cs-etm-resolve.h"
 
 /* These bound the work in flight. */
-#define JOBS_A_THREAD		2
+#define JOBS_A_THREAD		4
 #define BATCHES_A_JOB		48
 #define BATCHES_A_THREAD	96
 
