@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "auxtrace-counts.h"
+#include "cs-etm-decoder/cs-etm-search.h"
 
 #define FIRST_SIZE	256
 /* Each collision costs a mispredicted branch. */
@@ -58,11 +59,8 @@ static int compare_keys(const void *left, const void *right)
 {
 	const struct auxtrace_count *a = left, *b = right;
 
-	for (size_t i = 0; i < ARRAY_SIZE(a->key); i++) {
-		if (a->key[i] != b->key[i])
-			return a->key[i] < b->key[i] ? -1 : 1;
-	}
-	return 0;
+	return cs_etm_compare(a->key[0], b->key[0]) ?: cs_etm_compare(a->key[1], b->key[1]) ?:
+	       cs_etm_compare(a->key[2], b->key[2]);
 }
 
 void auxtrace_counts__sort(struct auxtrace_counts *counts)
@@ -81,15 +79,7 @@ void auxtrace_counts__sort(struct auxtrace_counts *counts)
 struct auxtrace_count *auxtrace_counts__from(const struct auxtrace_counts *counts, u64 a, u64 b)
 {
 	const struct auxtrace_count wanted = { .key = { a, b } };
-	size_t low = 0, high = counts->nr;
 
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (compare_keys(&counts->slots[middle], &wanted) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return counts->slots + low;
+	return counts->slots + cs_etm_bisect(0, counts->nr, i,
+					     compare_keys(&counts->slots[i], &wanted) >= 0);
 }

@@ -14,6 +14,7 @@
 
 #include "auxtrace-binary.h"
 #include "auxtrace-lcov.h"
+#include "cs-etm-decoder/cs-etm-search.h"
 #include "symbol.h"
 
 /* Of DIEs. No compiler comes near it, and the stack can take it. */
@@ -106,17 +107,7 @@ static int read_rows(struct reader *reader, Dwarf_Lines *lines, size_t nr)
 
 static struct row *first_row(const struct reader *reader, u64 addr)
 {
-	size_t low = 0, high = reader->nr_rows;
-
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-
-		if (reader->rows[middle].start < addr)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return reader->rows + low;
+	return reader->rows + cs_etm_bisect(0, reader->nr_rows, i, reader->rows[i].start >= addr);
 }
 
 /* The ranges of an inlined copy are rough, and often hold lines of its caller. */
@@ -219,9 +210,8 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 
-	if (a->file != b->file)
-		return a->file < b->file ? -1 : 1;
-	return a->line - b->line ?: (a->copy > b->copy) - (a->copy < b->copy);
+	return cs_etm_compare(a->file, b->file) ?: cs_etm_compare(a->line, b->line) ?:
+	       cs_etm_compare(a->copy, b->copy);
 }
 
 static int add_lines(struct reader *reader)
