@@ -42,27 +42,25 @@ listing()
 
 opencsd_alone()
 {
-	local alone ours other
+	local alone
 
 	alone=$("$TOP/scripts/cc" opencsd-alone tests/cs-etm/opencsd-alone.c -lopencsd_c_api)
 	input on_cpus 4 1 raw
 	same "OpenCSD's instructions" "$("$alone" perf.data root/app)" $((4 * $(<share)))
-	other=$(seconds 1 "$alone" perf.data root/app)
-	ours=$(seconds 1 "$PERF" "${INJECT[@]}" $SPARSE)
-	ratio "$ours" "$other"
+	race '' 1 "$PERF" "${INJECT[@]}" $SPARSE -- 1 "$alone" perf.data root/app
 }
 
+# These runs are short, so there can be more of them.
 two_cores()
 {
-	local one two
+	local command=("$PERF" "${INJECT[@]}" "$SPARSE") one
 
 	((${#CPUS[@]} > 1)) || { echo "needs two CPUs"; return; }
 	input "$@"
-	one=$(CLOCK=wall seconds 1 "$PERF" "${INJECT[@]}" $SPARSE)
-	"$PERF" script -i "$SCRATCH/injected" -F tid,period,ip,brstack | cksum >"$SCRATCH/one"
-	two=$(CLOCK=wall seconds 2 "$PERF" "${INJECT[@]}" $SPARSE)
-	"$PERF" script -i "$SCRATCH/injected" -F tid,period,ip,brstack | cksum | cmp - "$SCRATCH/one"
-	ratio "$two" "$one" 1.6
+	seconds 1 "${command[@]}" >/dev/null
+	one=$("$PERF" script -i "$SCRATCH/injected" -F tid,period,ip,brstack | cksum)
+	CLOCK=wall REPEAT=$((5 * REPEAT)) race 1.6 2 "${command[@]}" -- 1 "${command[@]}"
+	same samples "$("$PERF" script -i "$SCRATCH/injected" -F tid,period,ip,brstack | cksum)" "$one"
 }
 
 # memory 'SMALL INPUT' 'LARGE INPUT'

@@ -6,18 +6,11 @@
 # Against the first step of the way to a profile that stock perf offers
 compiler_profile()
 {
-	local ours
-
 	input on_cpus 4 1 framed
-	ours=$(seconds 1 "$PERF" data convert --to-bolt "$SCRATCH/profile")
+	race 40 1 "$PERF" data convert --to-bolt "$SCRATCH/profile" -- \
+		1 "$STOCK" inject -i perf.data -o "$SCRATCH/injected" --itrace=i1000il64 --strip
 	same instructions "$("$TOP/tests/profile/truth.py" profile "$SCRATCH/profile/app.bolt" 0 |
 			     grep ^I | count)" $((4 * $(<share)))
-	if [ "$STOCK" = none ]; then
-		figures "$ours s"
-	else
-		ratio "$ours" "$(seconds 1 "$STOCK" inject -i perf.data -o "$SCRATCH/injected" \
-				 --itrace=i1000il64 --strip)" 40
-	fi
 }
 
 profile_memory()

@@ -18,18 +18,47 @@ input()
 	cd "$dir" || exit
 }
 
-# seconds NR_CPUS COMMAND...: the best time of REPEAT runs, pinned. stdout goes
-# nowhere, so that the disk is not measured.
+# seconds NR_CPUS COMMAND...: the time of one run, pinned. stdout goes nowhere, and
+# the last run's output goes first, so that neither is measured.
 seconds()
 {
 	local list TIMEFORMAT='%3R %3U %3S'
 
 	list=$(IFS=,; echo "${CPUS[*]:0:$1}")
 	shift
-	for _ in $(seq "$REPEAT"); do
+	rm -f "$SCRATCH/injected"
+	{
 		{ time timeout 900 taskset -c "$list" "$@" >/dev/null 2>"$SCRATCH/err"; } 2>&1 ||
 			{ cat "$SCRATCH/err" >&2; fail "$* failed"; }
-	done | awk -v clock="${CLOCK:-}" '{ print clock == "cpu" ? $2 + $3 : $1 }' | sort -g | sed -n 1p
+	} | awk -v clock="${CLOCK:-}" '{ print clock == "cpu" ? $2 + $3 : $1 }'
+}
+
+# race TARGET NR_CPUS COMMAND... -- NR_CPUS OTHER_COMMAND...: a row's columns, from
+# the best of REPEAT runs each. The two take turns, as a machine's speed drifts;
+# ours is last, so its output stays.
+race()
+{
+	local target=$1 ours=()
+
+	shift
+	while [ "$1" != -- ]; do
+		ours+=("$1")
+		shift
+	done
+	shift
+	for _ in $(seq "$REPEAT"); do
+		if [ "$2" = none ]; then echo 0; else seconds "$@"; fi
+		seconds "${ours[@]}"
+	done | paste - - | awk -v target="$target" '
+		NR == 1 || $1 < other { other = $1 }
+		NR == 1 || $2 < ours { ours = $2 }
+		END {
+			printf "%8.3f s", ours
+			if (other)
+				printf " %8.3f s %8.2fx %8s  %s", other, other / ours,
+				       (target ? target "x" : ""), (other / ours < target ? "MISSED" : "")
+			print ""
+		}'
 }
 
 # megabytes COMMAND...: its peak of anonymous memory, which no counter keeps.
@@ -51,26 +80,8 @@ megabytes()
 # figures OURS OTHER RESULT [TARGET VERDICT]: the columns of a row
 figures() { printf '%10s %10s %9s %8s  %s\n' "$@"; }
 
-# ratio OURS OTHER [TARGET]: a row's columns, for two times in seconds
-ratio()
-{
-	awk -v ours="$1" -v other="$2" -v target="${3:-}" 'BEGIN {
-		printf "%8.3f s %8.3f s %8.1fx %8s  %s\n", ours, other, other / ours,
-		       (target ? target "x" : ""), (other / ours < target ? "MISSED" : "") }'
-}
-
 # versus TARGET PERF_ARGUMENT...: the same command on ours and on stock, on one core
-versus()
-{
-	local target=$1 ours other
-
-	shift
-	if [ "$STOCK" != none ]; then
-		other=$(seconds 1 "$STOCK" "$@")
-	fi
-	ours=$(seconds 1 "$PERF" "$@")
-	if [ "$STOCK" = none ]; then figures "$ours s"; else ratio "$ours" "$other" "$target"; fi
-}
+versus() { race "$1" 1 "$PERF" "${@:2}" -- 1 "$STOCK" "${@:2}"; }
 
 # row NAME 'what is measured' COMMAND...: the command prints the columns, and
 # fails if the output is wrong. ROW=regex picks rows by their names.
