@@ -187,8 +187,8 @@ full_disk()
 	mv whole.data perf.data.whole
 	size=$(od -An -tu8 -j 40 -N 16 perf.data.whole | awk '{ print $1 + $2 }')
 	trap '' XFSZ
-	# In the last sample, and in the table of features
-	for size in $((size - 8)) $((size + 8)); do
+	# In the last sample, in the table of features, and in the last feature
+	for size in $((size - 8)) $((size + 8)) $(($(stat -c %s perf.data.whole) - 8)); do
 		! prlimit --fsize="$size" "$PERF" inject --symfs root --itrace=i1i -i perf.data \
 			-o part.data || fail "inject succeeded in $size bytes"
 	done
