@@ -12,5 +12,6 @@ for base in $(bases | grep -vxF "${BASES// /$'\n'}"); do
 		env STEPS=apply "$TOP/scripts/check-series" "$base"
 	check "$base: the record code compiles" "$TOP/scripts/build" "$base" arm-record
 	bash "$TOP/tests/test-files.sh" || exit
+	bash "$TOP/tests/test-spe.sh" || exit
 	ONLY=${ONLY:-scenarios of (maps|packets)} bash "$TOP/tests/test-cs-etm-scenarios.sh" || exit
 done

@@ -58,7 +58,7 @@ newer_features()
 	# The bases pad thread IDs differently.
 	cmp <(stock script --ns --itrace=i1i -F $COMMON,event,period | squeeze) \
 	    <("$PERF" script --ns --itrace=i1i -F $COMMON,event,period | squeeze)
-	if [ "$BASE" = 6.1 ]; then
+	if [ "$BASE" != 7.3 ]; then
 		agree stock script --itrace=fmta -F event,ip,addr
 		# The format of flags and branch stacks is each base's own.
 		for perf in stock "$PERF"; do

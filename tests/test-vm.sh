@@ -8,6 +8,8 @@
 . "$(dirname "$0")/lib.sh"
 
 KERNELS=${KERNELS:-6.1 7.3}
+# Each base has record code of its own, so those in the middle come too.
+[ "$(wc -w <<<"$BASES")" = 1 ] || BASES=$(bases)
 STEPS='0:3 1:4 0:5'
 # More than a ring of 16 KiB holds, by less than half of it
 LONG=$(for n in $(seq 101 114); do echo -n "0:$n "; done)
