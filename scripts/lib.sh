@@ -43,6 +43,18 @@ logged()
 	die "$1 failed" "The whole log is $log."
 }
 
+# built BASE KIND: the path of that perf, built once while the folder RUN_DIR lasts.
+built()
+{
+	local stamp=${RUN_DIR:-}/built-$1-$2
+
+	if [ -z "${RUN_DIR:-}" ] || [ ! -e "$stamp" ]; then
+		"$TOP/scripts/build" "$1" "$2" >&2 || return
+		[ -z "${RUN_DIR:-}" ] || touch "$stamp"
+	fi
+	if [ "$2" = patched ]; then echo "$BUILD/$1/perf"; else echo "$BUILD/$1/perf-$2"; fi
+}
+
 # The newest base's checkpatch judges all of them.
 checkpatch_path()
 {

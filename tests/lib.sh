@@ -10,18 +10,6 @@ BASES=${BASES:-$(bases | sed -n '1p;$p')}
 # Each test gets an empty home, and so no perf configuration or build-ID cache.
 export LC_ALL=C PERF_PAGER=cat CCACHE_DIR=${CCACHE_DIR:-$HOME/.cache/ccache}
 
-# built BASE KIND: the path of that perf, built once in a run of the tests.
-built()
-{
-	local stamp=${RUN_DIR:-}/built-$1-$2
-
-	if [ -z "${RUN_DIR:-}" ] || [ ! -e "$stamp" ]; then
-		"$TOP/scripts/build" "$1" "$2" >&2 || return
-		[ -z "${RUN_DIR:-}" ] || touch "$stamp"
-	fi
-	if [ "$2" = patched ]; then echo "$BUILD/$1/perf"; else echo "$BUILD/$1/perf-$2"; fi
-}
-
 fail() { echo "$*" >&2; exit 1; }
 skip() { echo "$*"; exit 77; }
 

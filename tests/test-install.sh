@@ -35,7 +35,7 @@ from_clone()
 	rm -rf clone
 	PATH=$PWD/prefix/bin:$PATH works perf
 }
-[ -z "${EXHAUSTIVE:-}" ] || check "$BASE: perf works once the clone that installed it is gone" from_clone
+check "$BASE: perf works once the clone that installed it is gone" from_clone
 
 # The package is laid over /usr in a mount namespace, and the checkout hidden.
 from_package()
