@@ -27,8 +27,6 @@
 
 /* Accessors */
 #define thread__pid(thread)		((thread)->pid_)
-#define thread__tid(thread)		((thread)->tid)
-#define thread__maps(thread)		((thread)->maps)
 #define map__dso(map)			((map)->dso)
 #define map__start(map)			((map)->start)
 #define map__end(map)			((map)->end)
