@@ -43,6 +43,25 @@ logged()
 	die "$1 failed" "The whole log is $log."
 }
 
+# followed LABEL: the address of the archive of Debian's that the machine's apt follows
+followed()
+{
+	# shellcheck disable=SC2016
+	apt-get indextargets --format '$(REPO_URI)' 'Origin: Debian' "Label: $1" | sed -n 1p | grep .
+}
+
+# mirror SUITE: a bare debootstrap names no security archive, which mirrors keep beside the main one.
+mirror()
+{
+	local main
+
+	main=$(followed Debian) || die "apt knows no mirror of Debian" "Run 'apt-get update' as root."
+	case $1 in
+	*-security) followed Debian-Security || echo "${main%/}-security" ;;
+	*) echo "$main" ;;
+	esac
+}
+
 # built BASE KIND: the path of that perf, built once while the folder RUN_DIR lasts.
 built()
 {
