@@ -117,13 +117,16 @@ mails()
 }
 check 'the postings are ready for git send-email, and signed only on request' mails
 
-# This comes last, and on a slow machine gives up rather than run past the time for all tests.
+# These come last, and on a slow machine give up rather than run past the time for all tests.
 every_patch_builds()
 {
 	local left=$((${RUN_DEADLINE:-$((EPOCHSECONDS + 3600))} - EPOCHSECONDS)) status=0
 
-	STEPS=step timeout $((left > 0 ? left : 1)) "$TOP/scripts/check-series" 7.3 || status=$?
+	STEPS=$1 timeout $((left > 0 ? left : 1)) "$TOP/scripts/check-series" 7.3 || status=$?
 	[ $status != 124 ] || skip 'out of time; "make check-series" does it all'
 	return $status
 }
-[[ $BASES != *7.3* ]] || check '7.3: every patch builds' every_patch_builds
+if [[ $BASES = *7.3* ]]; then
+	check '7.3: every patch builds' every_patch_builds step
+	check '7.3: every patch builds without OpenCSD' every_patch_builds step-plain
+fi
