@@ -144,11 +144,11 @@ static int run_first(struct merge *merge)
 static int add_sources(struct merge *merge, struct cs_etm_parts *parts)
 {
 	struct cs_etm_part *all = parts->parts;
-	size_t nr = 1;
+	size_t nr = 0;
 
-	for (size_t i = 1; i < parts->nr; i++)
-		nr += all[i].source != all[i - 1].source;
-	merge->sources = calloc(nr, sizeof(*merge->sources));
+	for (size_t i = 0; i < parts->nr; i = cs_etm_parts__next_source(parts, i))
+		nr++;
+	merge->sources = calloc(nr ?: 1, sizeof(*merge->sources));
 	if (!merge->sources)
 		return -ENOMEM;
 

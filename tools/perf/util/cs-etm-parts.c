@@ -222,8 +222,11 @@ static u8 only_id(struct builder *b)
 static void adopt_head(const u8 *data, struct frames *run, u8 id)
 {
 	u8 next = 0;
-	size_t head = id ? cs_etm_frames__next_id(data, run->size, 0, &next) + 1 : 0;
+	size_t head;
 
+	if (!id)
+		return;
+	head = cs_etm_frames__next_id(data, run->size, 0, &next) + 1;
 	cs_etm_frames__scan(data, min(run->size, roundup(head, CS_ETM_FRAME_BLOCK)), id,
 			    run->blocks);
 }
