@@ -11,12 +11,23 @@
 #define BYTES_AT_ONCE	64
 #define V3_ASYNC_SIZE	6
 
+/*
+ * Left to recover from an error by itself, OpenCSD 1.3 may drop its elements in
+ * the midst of committing them, and crash. Versions without this flag do not try.
+ */
+#ifdef OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS
+#define DECODER_FLAGS	(OCSD_CREATE_FLG_FULL_DECODER | OCSD_OPFLG_PKTDEC_HALT_BAD_PKTS)
+#else
+#define DECODER_FLAGS	OCSD_CREATE_FLG_FULL_DECODER
+#endif
+
 struct cs_etm_ocsd {
 	dcd_tree_handle_t tree;
 	struct cs_etm_context context;
 	struct cs_etm_window window;
 	struct cs_etm_output *out;
 	bool muted, synced, reported, overflowed, level_known;
+	bool failed;		/* what is skipped after an error is part of that loss */
 	const char *unreadable;
 	size_t code_read;	/* since the last element */
 
@@ -256,22 +267,25 @@ static ocsd_datapath_resp_t take_element(const void *data, const ocsd_trc_index_
 	return OCSD_RESP_CONT;
 }
 
-static void feed(struct cs_etm_ocsd *ocsd, u64 offset, const u8 *bytes, u32 size)
+/* Returns the number of bytes taken. After an error, the rest may hold the next sync point. */
+static u32 feed(struct cs_etm_ocsd *ocsd, u64 offset, const u8 *bytes, u32 size)
 {
 	ocsd_datapath_resp_t resp = OCSD_RESP_CONT;
+	u32 done = 0;
 
-	for (u32 used = 1; size && used && OCSD_DATA_RESP_IS_CONT(resp); size -= used) {
+	for (u32 used = 1; done < size && used && OCSD_DATA_RESP_IS_CONT(resp); done += used) {
 		used = 0;
-		resp = ocsd_dt_process_data(ocsd->tree, OCSD_OP_DATA, offset, size, bytes, &used);
-		bytes += used;
-		offset += used;
+		resp = ocsd_dt_process_data(ocsd->tree, OCSD_OP_DATA, offset + done, size - done,
+					    bytes + done, &used);
 	}
-	if (!size && OCSD_DATA_RESP_IS_CONT(resp))
-		return;
+	if (done == size && OCSD_DATA_RESP_IS_CONT(resp))
+		return size;
 
 	lose(ocsd, AUXTRACE_LOSS_BAD_PACKET, CS_ETM_GAP_TRACE, (struct cs_etm_loss) {});
 	ocsd_dt_process_data(ocsd->tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
 	ocsd->synced = false;
+	ocsd->failed = true;
+	return min(done, size);
 }
 
 static void report_skipped(struct cs_etm_ocsd *ocsd)
@@ -293,7 +307,7 @@ static void look_for_sync(struct cs_etm_ocsd *ocsd)
 		ocsd->synced = true;
 		report_skipped(ocsd);
 		feed(ocsd, ocsd->offset - size, cs_etm_pkt__async + CS_ETM_ASYNC_SIZE - size, size);
-	} else if (byte && byte != CS_ETM_HDR_IGNORE) {
+	} else if (byte && byte != CS_ETM_HDR_IGNORE && !ocsd->failed) {
 		ocsd->skipped++;
 	}
 	ocsd->zeros = byte ? 0 : ocsd->zeros + 1;
@@ -345,7 +359,7 @@ bool cs_etm_ocsd__run(struct cs_etm_ocsd *ocsd, struct cs_etm_output *out)
 		} else if (!ocsd->synced) {
 			look_for_sync(ocsd);
 		} else {
-			feed(ocsd, ocsd->offset, ocsd->bytes + ocsd->next, size);
+			size = feed(ocsd, ocsd->offset, ocsd->bytes + ocsd->next, size);
 			ocsd->next += size;
 			ocsd->offset += size;
 		}
@@ -374,7 +388,7 @@ struct cs_etm_ocsd *cs_etm_ocsd__new(const struct cs_etm_setup *setup,
 	/* The bytes come without frames, so any trace ID will do. */
 	ocsd->tree = ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0);
 	if (!ocsd->tree ||
-	    cs_etm_ocsd__add_unit(ocsd->tree, stream->unit, 1, OCSD_CREATE_FLG_FULL_DECODER) ||
+	    cs_etm_ocsd__add_unit(ocsd->tree, stream->unit, 1, DECODER_FLAGS) ||
 	    ocsd_dt_set_gen_elem_outfn(ocsd->tree, take_element, ocsd) ||
 	    ocsd_dt_add_callback_mem_acc(ocsd->tree, 0, ~0ULL, OCSD_MEM_SPACE_ANY, read_code,
 					 ocsd)) {
