@@ -163,8 +163,8 @@ static u64 find_sync(struct cs_etm_pkt_decoder *dec)
 	return skipped;
 }
 
-/* Seven bits a byte, in at most @size bytes */
-static u64 number(const u8 **pos, unsigned int size)
+/* Seven bits a byte, in at most @size bytes. Sets @more if the last of them is not the end. */
+static u64 number(const u8 **pos, unsigned int size, bool *more)
 {
 	u64 value = 0;
 
@@ -173,8 +173,9 @@ static u64 number(const u8 **pos, unsigned int size)
 
 		value |= (u64)(byte & 0x7f) << (7 * i);
 		if (!(byte & 0x80))
-			break;
+			return value;
 	}
+	*more = true;
 	return value;
 }
 
@@ -190,11 +191,11 @@ static u32 fixed(const u8 **pos, unsigned int size)
 static u8 trace_info(struct cs_etm_pkt_state *state, const u8 **pos, struct cs_etm_pkt *pkt)
 {
 	enum { INFO, KEY, SPECULATION, THRESHOLD, WINDOW, NR_SECTIONS };
-	u32 present = number(pos, 5), values[NR_SECTIONS] = {};
+	u32 present = number(pos, 5, &pkt->overlong), values[NR_SECTIONS] = {};
 
 	for (int i = 0; i < NR_SECTIONS; i++) {
 		if (present & BIT(i))
-			values[i] = number(pos, 5);
+			values[i] = number(pos, 5, &pkt->overlong);
 	}
 	pkt->count = values[SPECULATION];
 	state->threshold = values[THRESHOLD];
@@ -208,17 +209,18 @@ static u8 timestamp(struct cs_etm_pkt_state *state, u8 header, const u8 **pos,
 		    struct cs_etm_pkt *pkt)
 {
 	const u8 *start = *pos;
-	u64 value = number(pos, 8);
+	bool ninth = false;
+	u64 value = number(pos, 8, &ninth);
 
 	/* It has the low bits that changed, and a ninth byte has eight of them. */
-	if ((*pos)[-1] & 0x80)
+	if (ninth)
 		value |= (u64)*(*pos)++ << 56;
 	else
 		value |= state->timestamp & ~0ULL << (7 * (*pos - start));
 
 	/* The cycles since the last count, which the next count includes */
 	if (header & 1)
-		number(pos, 3);
+		number(pos, 3, &pkt->overlong);
 	state->timestamp = value;
 	pkt->value = value;
 	return CS_ETM_PKT_TIMESTAMP;
@@ -239,9 +241,9 @@ static u8 cycles(struct cs_etm_pkt_decoder *dec, u8 header, const u8 **pos, stru
 		commit = (byte >> 4) + (header & 1 ? dec->config.max_speculation - 15 : 1);
 		pkt->value += byte & 0xf;
 	} else {
-		commit = commits ? number(pos, 5) : 0;
+		commit = commits ? number(pos, 5, &pkt->overlong) : 0;
 		/* The count may be unknown. */
-		pkt->value = header & 1 ? 0 : pkt->value + number(pos, 3);
+		pkt->value = header & 1 ? 0 : pkt->value + number(pos, 3, &pkt->overlong);
 	}
 	pkt->count = commits ? commit : 0;
 	return CS_ETM_PKT_CYCLES;
@@ -254,7 +256,7 @@ static u8 cancel(u8 header, const u8 **pos, struct cs_etm_pkt *pkt)
 	pkt->mispredict = header != 0x2e;
 	if (header < 0x30) {
 		pkt->value = CS_ETM_NO_ATOMS;
-		pkt->count = number(pos, 5);
+		pkt->count = number(pos, 5, &pkt->overlong);
 	} else if (header < 0x38) {
 		pkt->value = atoms[header & 3];
 		pkt->count = header >> 2 & 1;
@@ -348,10 +350,11 @@ static u8 q_element(struct cs_etm_pkt_decoder *dec, u8 form, const u8 **pos, str
 		return CS_ETM_PKT_BAD;
 	if (form == COUNT_ONLY || form == NOTHING)
 		return wait_for_address(&dec->state, CS_ETM_PKT_Q,
-					form == NOTHING ? 0 : number(pos, 5), false);
+					form == NOTHING ? 0 : number(pos, 5, &pkt->overlong),
+					false);
 	if (form > WORD_IS1 || !address(&dec->state, form, pos, pkt))
 		return CS_ETM_PKT_BAD;
-	pkt->count = number(pos, 5);
+	pkt->count = number(pos, 5, &pkt->overlong);
 	return CS_ETM_PKT_Q;
 }
 
@@ -405,7 +408,7 @@ static u8 parse(struct cs_etm_pkt_decoder *dec, const u8 **pos, struct cs_etm_pk
 	case 0x0c ... 0x1f:
 		return cycles(dec, header, pos, pkt);
 	case 0x2d:
-		pkt->count = number(pos, 5);
+		pkt->count = number(pos, 5, &pkt->overlong);
 		return CS_ETM_PKT_COMMIT;
 	case 0x2e ... 0x3f:
 		return cancel(header, pos, pkt);
@@ -473,7 +476,7 @@ static u8 next_packet(struct cs_etm_pkt_decoder *dec, struct cs_etm_pkt *pkt)
 		return type;
 	}
 
-	if (unlikely(type == CS_ETM_PKT_BAD ||
+	if (unlikely(type == CS_ETM_PKT_BAD || pkt->overlong ||
 		     (state->pending && type >= CS_ETM_PKT_ATOMS && type < CS_ETM_PKT_DISCARD))) {
 		state->left--;
 		cs_etm_pkt_decoder__resync(dec);
@@ -498,6 +501,7 @@ static u8 next_packet(struct cs_etm_pkt_decoder *dec, struct cs_etm_pkt *pkt)
 void cs_etm_pkt_decoder__next(struct cs_etm_pkt_decoder *dec, struct cs_etm_pkt *pkt)
 {
 	pkt->has_context = false;
+	pkt->overlong = false;
 	pkt->type = next_packet(dec, pkt);
 	if (pkt->type == CS_ETM_PKT_NONE || pkt->type >= CS_ETM_PKT_DISCARD)
 		pkt->has_context = false;

@@ -64,6 +64,7 @@ struct cs_etm_pkt {
 	bool has_context;
 	bool at_target;		/* an exception came at the target of the last branch */
 	bool mispredict;
+	bool overlong;		/* a number runs past its field, which makes the packet bad */
 	struct cs_etm_pkt_context context;
 };
 
