@@ -110,6 +110,39 @@ check_bases 'inject ends when its pipe ends inside trace' cut_pipe
 le64() { printf '%016x\n' "$1" | fold -w 2 | tac | sed 's/^/\\x/' | tr -d '\n'; }
 put() { printf '%b' "$2" | dd of=perf.data bs=1 seek="$1" conv=notrunc status=none; }
 
+# two_cpus OPTION...: main goes round once on CPU 1, and other code runs on CPU 0.
+two_cpus()
+{
+	"$GENERATE" perf.data <<-END
+		record $*
+		unit 0-1
+		elf /app 0x400000
+		main: nop 2; bl work; b main
+		work: nop; ret
+		exec /app
+		cpu 0; sync work; atoms E; stop
+		cpu 1; sync main; atoms EE; address main+12; atoms E; stop
+	END
+}
+
+uncounted_cpus()
+{
+	two_cpus
+	put 72 "$(le64 0)"
+	loops 1 -C 1
+}
+check_bases '-C picks a CPU of a file without features' uncounted_cpus
+
+piped_cpu()
+{
+	two_cpus pipe
+	! "$PERF" script -C 1 2>err || fail "status 0"
+	has err 'does not work on piped data'
+	perf inject -i perf.data -o copy.data
+	loops 1 -i copy.data -C 1
+}
+check_bases '-C on a pipe is refused with a cure that works' piped_cpu
+
 # The only feature is an empty number 129, which is one of simpleperf's.
 unknown_feature()
 {
