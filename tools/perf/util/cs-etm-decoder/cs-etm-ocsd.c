@@ -10,6 +10,8 @@
 /* Few enough that what they decode to overruns no batch by much */
 #define BYTES_AT_ONCE	64
 #define V3_ASYNC_SIZE	6
+/* OpenCSD's cache can crash on a read that wraps. Linux has no code in the last page. */
+#define LAST_ADDRESS	(~0ULL - 0x1000)
 
 /*
  * Left to recover from an error by itself, OpenCSD 1.3 may drop its elements in
@@ -390,8 +392,8 @@ struct cs_etm_ocsd *cs_etm_ocsd__new(const struct cs_etm_setup *setup,
 	if (!ocsd->tree ||
 	    cs_etm_ocsd__add_unit(ocsd->tree, stream->unit, 1, DECODER_FLAGS) ||
 	    ocsd_dt_set_gen_elem_outfn(ocsd->tree, take_element, ocsd) ||
-	    ocsd_dt_add_callback_mem_acc(ocsd->tree, 0, ~0ULL, OCSD_MEM_SPACE_ANY, read_code,
-					 ocsd)) {
+	    ocsd_dt_add_callback_mem_acc(ocsd->tree, 0, LAST_ADDRESS, OCSD_MEM_SPACE_ANY,
+					 read_code, ocsd)) {
 		cs_etm_ocsd__delete(ocsd);
 		return NULL;
 	}
