@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* For as long as trace is sound, the native decoder and OpenCSD find the same ranges. */
 #include <inttypes.h>
+#include <opencsd/ocsd_if_version.h>
 #include <sanitizer/lsan_interface.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -42,20 +43,37 @@ static bool comparable(const struct harness *harness, const struct cs_etm_pkt_de
 	}
 }
 
+/*
+ * OpenCSD 1.3 knows no instrumentation packet, and may crash on a mispredict
+ * that has an address between it and its atom.
+ */
+static bool beyond_library(u8 header, const struct cs_etm_pkt *pkt, u8 last)
+{
+	if (OCSD_VER_NUM >= 0x010400)
+		return false;
+	if (pkt->type == CS_ETM_PKT_CANCEL && pkt->mispredict)
+		return pkt->count || last != CS_ETM_PKT_ATOMS;
+	/* The first @header is that of the A-sync. */
+	return last == CS_ETM_PKT_END ? pkt->type != CS_ETM_PKT_SYNC : header == 0x09;
+}
+
 static size_t comparable_size(const struct harness *harness)
 {
 	struct cs_etm_pkt_decoder dec;
-	struct cs_etm_pkt pkt;
+	struct cs_etm_pkt pkt = {};
 	size_t size = 0;
 	bool pending;
+	u8 last;
 
 	cs_etm_pkt_decoder__init(&dec, &harness->unit, &harness->stream.bytes, 0);
 	do {
 		pending = dec.state.pending;
 		if (!pending)
 			size = cs_etm_pkt_decoder__offset(&dec);
+		last = pkt.type;
 		cs_etm_pkt_decoder__next(&dec, &pkt);
-	} while (comparable(harness, &dec, &pkt, pending));
+	} while (comparable(harness, &dec, &pkt, pending) &&
+		 !beyond_library(harness->stream.bytes.data[size], &pkt, last));
 	return size;
 }
 
