@@ -12,11 +12,11 @@
 
 #include "cs-etm-code.h"
 
-/* With the hash table, 17 MiB for a thread. A cache that is full starts afresh. */
+/* With the hash table, 18 MiB for a thread. A cache that is full starts afresh. */
 #ifndef CS_ETM_BLOCK_HASH_BITS
-#define CS_ETM_BLOCK_HASH_BITS	16
+#define CS_ETM_BLOCK_HASH_BITS	18
 #endif
-#define CS_ETM_MAX_BLOCKS	(4 << CS_ETM_BLOCK_HASH_BITS)
+#define CS_ETM_MAX_BLOCKS	(1 << CS_ETM_BLOCK_HASH_BITS)
 
 /* What about a trace unit changes its blocks. These fit below an address. */
 #define CS_ETM_BLOCK_WAIT	1	/* WFI and WFE are waypoints */
