@@ -25,7 +25,8 @@ host()
 		SetEnv HOME=$PWD/$1 DEBUGINFOD_URLS=
 		ForceCommand cd && eval "\$SSH_ORIGINAL_COMMAND"
 	END
-	"$SSHD" -D -e -f "$PWD/$1.config" 2>"$1.log" &
+	LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_PASSWD=$PWD/users NSS_WRAPPER_GROUP=/etc/group \
+		"$SSHD" -D -e -f "$PWD/$1.config" 2>"$1.log" &
 	SERVERS+=($!)
 	echo "[127.0.0.1]:$port $(<host-key.pub)" >>known
 	printf '%s\n' "Host $1" "Port $port" >>ssh.config
@@ -40,7 +41,8 @@ start_hosts()
 	printf '%s\n' 'HostName 127.0.0.1' "IdentityFile $PWD/key" 'IdentitiesOnly yes' \
 		'IdentityAgent none' 'BatchMode yes' "UserKnownHostsFile $PWD/known" >ssh.config
 	export PARALLEL_SSH="ssh -F $PWD/ssh.config"
-	# As root, sshd insists on this empty folder.
+	# As root, sshd insists on a user of its own, and on an empty folder.
+	{ getent passwd "$(id -u)"; echo 'sshd:x:65534:65534::/run/sshd:/bin/false'; } >users
 	[ "$(id -u)" != 0 ] || mkdir -p /run/sshd
 	SERVERS=()
 	trap 'kill "${SERVERS[@]}"' EXIT
