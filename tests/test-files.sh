@@ -78,6 +78,26 @@ cut_in_trace()
 }
 check_bases 'a file that is cut inside trace gives the buffers before' cut_in_trace
 
+cut_without_trace()
+{
+	local size ours theirs stock
+
+	stock=$(built "$BASE" stock)
+	recording
+	perf inject --itrace=i1i --strip -i perf.data -o samples.data
+	mv samples.data perf.data
+	for size in $(($(stat -c %s perf.data) - 1)) $(($(data_end) - 20)); do
+		truncate -s "$size" perf.data
+		ours=0 theirs=0
+		"$PERF" script -F ip >out 2>err || ours=$?
+		timeout 20 "$stock" script -F ip >/dev/null 2>&1 || theirs=$?
+		same "success at $size bytes" $((ours == 0)) $((theirs == 0))
+		has err 'cut short'
+		[[ $(xargs <out) = "$LOOP $LOOP $LOOP"* ]] || fail "samples are lost at $size bytes"
+	done
+}
+check_bases "a cut file without trace is read, and fails if stock's does" cut_without_trace
+
 # Status 124 is timeout's, and those above are signals.
 cut_anywhere()
 {
@@ -109,6 +129,22 @@ check_bases 'inject ends when its pipe ends inside trace' cut_pipe
 # le64 N: as printf's %b takes it
 le64() { printf '%016x\n' "$1" | fold -w 2 | tac | sed 's/^/\\x/' | tr -d '\n'; }
 put() { printf '%b' "$2" | dd of=perf.data bs=1 seek="$1" conv=notrunc status=none; }
+
+# The first record claims all the data and 8 bytes more, or as much as a record can.
+long_record()
+{
+	local size status
+
+	recording
+	for size in $(($(header_word 6) + 8)) 65528; do
+		put "$(header_word 5)" "$(le64 $((size << 48 | 3)))"
+		status=0
+		timeout 20 "$PERF" script 2>err || status=$?
+		same status "$status" 234
+		has err 'a record runs past the end of the data'
+	done
+}
+check_bases 'a record that is longer than the data is named as damage' long_record
 
 # two_cpus OPTION...: main goes round once on CPU 1, and other code runs on CPU 0.
 two_cpus()

@@ -29,7 +29,10 @@ struct scan {
 	union perf_event *event;
 	struct zstd_data zstd;
 	void *expanded;
+	bool has_trace;
 };
+
+static bool any_was_cut;
 
 static u64 file_u64(const struct perf_header *header, u64 value)
 {
@@ -91,6 +94,7 @@ static u64 scan_record(struct scan *scan, u64 pos, u64 end)
 		       min_t(u64, file_u64(scan->header, event->auxtrace.size),
 			     round_down(end - pos - event->header.size, sizeof(u64)));
 	case PERF_RECORD_AUXTRACE_INFO:
+		scan->has_trace = true;
 		scan_auxtrace_info(scan);
 		break;
 	case PERF_RECORD_COMPRESSED:
@@ -122,6 +126,9 @@ static int keep_whole_records(struct perf_header *header, int fd, u64 end)
 	if (scan.event && scan.expanded && !zstd_init(&scan.zstd, 0)) {
 		for (; pos < end && size; pos += size)
 			size = scan_record(&scan, pos, end);
+		/* A file that claims no data is a killed recording, and was not cut. */
+		if (header->data_size && !scan.has_trace)
+			any_was_cut = true;
 		header->data_size = pos - header->data_offset;
 		zstd_fini(&scan.zstd);
 		err = 0;
@@ -186,6 +193,11 @@ int perf_session__salvage(struct perf_session *session)
 	if (!perf_header__has_feat(header, HEADER_BUILD_ID))
 		pr_warning("Reading the records that it holds, without the table of build IDs to check binaries against.\n");
 	return keep_whole_records(header, fd, end);
+}
+
+bool perf_session__any_was_cut(void)
+{
+	return any_was_cut;
 }
 
 union perf_event *perf_session__trim_auxtrace(struct perf_session *session,

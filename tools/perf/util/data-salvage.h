@@ -18,6 +18,13 @@ union perf_event;
 int perf_session__salvage(struct perf_session *session);
 
 /*
+ * Whether a file without trace was read although it was cut short, which scripts
+ * may tell by the exit status. Trace has gaps at the best of times, and a cut is
+ * reported as one more.
+ */
+bool perf_session__any_was_cut(void);
+
+/*
  * Return @event, unless it is a PERF_RECORD_AUXTRACE whose data runs past the
  * last record. Then return @copy, which claims only the data that is there.
  * Both are in the byte order of the file, but for their headers.
