@@ -14,3 +14,14 @@ scenarios()
 for file in "$SHELL_TESTS"/cs_etm/*.txt; do
 	check_bases "the $(grep -c '^== ' "$file") scenarios of ${file##*/} hold" scenarios "$file"
 done
+
+waypoints()
+{
+	local program
+
+	command -v llvm-mc-22 >/dev/null || skip 'llvm-mc-22 is not installed'
+	program=$("$TOP/scripts/cc" waypoints tests/cs-etm/waypoints.c \
+		tools/perf/util/cs-etm-decoder/cs-etm-insn-decoder.c)
+	"$TOP/tests/cs-etm/waypoints.py" llvm-mc-22 "$program"
+}
+check "the table of A64 waypoints agrees with LLVM's disassembler" waypoints

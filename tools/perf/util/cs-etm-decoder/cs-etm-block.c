@@ -106,3 +106,17 @@ struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct cs_e
 	*bucket = block;
 	return block;
 }
+
+u64 cs_etm_window__target(struct cs_etm_window *window, const struct cs_etm_scope *scope,
+			  const struct cs_etm_range *range)
+{
+	u64 addr = cs_etm_range__last(range);
+	struct cs_etm_waypoint waypoint;
+	u8 insn[4];
+
+	if (range->info.insn_set != CS_ETM_A64 || range->info.branch > CS_ETM_BR_CALL ||
+	    cs_etm_window__read(window, scope, addr, insn, sizeof(insn)) != sizeof(insn) ||
+	    !cs_etm_insn__a64_waypoint(cs_etm_insn__word(insn), false, &waypoint))
+		return 0;
+	return addr + waypoint.offset;
+}

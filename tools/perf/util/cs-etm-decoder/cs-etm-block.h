@@ -74,4 +74,8 @@ static inline struct cs_etm_block *cs_etm_blocks__find(const struct cs_etm_block
 struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct cs_etm_view view,
 					u64 addr, u8 variant, struct cs_etm_block_error *error);
 
+/* The target of the direct A64 branch that ends @range, or 0 */
+u64 cs_etm_window__target(struct cs_etm_window *window, const struct cs_etm_scope *scope,
+			  const struct cs_etm_range *range);
+
 #endif /* __PERF_CS_ETM_BLOCK_H */

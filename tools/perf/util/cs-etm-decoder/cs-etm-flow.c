@@ -201,7 +201,8 @@ static void leave(struct cs_etm_flow *flow, struct cs_etm_block *block, bool ato
 
 	if (!block->info[atom].taken) {
 		set_pc(flow, end, PC_KNOWN);
-		if (branch == CS_ETM_BR_NONE || branch == CS_ETM_BR_COND)
+		/* A unit may trace a branch to the next instruction as not taken. */
+		if (branch == CS_ETM_BR_NONE || branch == CS_ETM_BR_COND || block->offset == 4)
 			link_block(flow, block, atom);
 		else
 			contradict(flow, end - 4, "Not-taken atom on an unconditional branch");
@@ -485,6 +486,17 @@ static void lose_sync(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
 	flow->context.state.known = false;
 }
 
+/* A sync point empties the return stack, but the branch before it may have used the top. */
+static void take_sync(struct cs_etm_flow *flow)
+{
+	struct cs_etm_flow_state *state = &flow->state;
+
+	if (state->where == PC_INDIRECT && state->nr_returns > state->nr_doubtful)
+		set_pc(flow, state->returns[state->top], PC_LOOSE);
+	forget_returns(state);
+	state->unreadable = 0;
+}
+
 static void take_packet(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
 {
 	switch (pkt->type) {
@@ -501,8 +513,7 @@ static void take_packet(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
 		cs_etm_output__record(flow->out, CS_ETM_REC_CYCLES, 0)->cycles = pkt->value;
 		break;
 	case CS_ETM_PKT_SYNC:
-		forget_returns(&flow->state);
-		flow->state.unreadable = 0;
+		take_sync(flow);
 		break;
 	case CS_ETM_PKT_TRACE_ON:
 		gap(flow, CS_ETM_GAP_OFF);

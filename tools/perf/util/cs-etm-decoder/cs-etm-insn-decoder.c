@@ -14,6 +14,8 @@ static const struct encoding {
 	{ 0xfc000000, 0x14000000, CS_ETM_BR_JUMP, 0, 26 },	/* B */
 	{ 0x7e000000, 0x34000000, CS_ETM_BR_COND, 5, 19 },	/* CBZ, CBNZ */
 	{ 0x7e000000, 0x36000000, CS_ETM_BR_COND, 5, 14 },	/* TBZ, TBNZ */
+	{ 0x7e004000, 0x74000000, CS_ETM_BR_COND, 5, 9 },	/* CB<cc>, CBB<cc> */
+	{ 0xff00c000, 0x7400c000, CS_ETM_BR_COND, 5, 9 },	/* CBH<cc> */
 	{ 0xfffffc1f, 0xd65f0000, CS_ETM_BR_RETURN, 0, 0 },	/* RET */
 	{ 0xfffffbe0, 0xd65f0be0, CS_ETM_BR_RETURN, 0, 0 },	/* RETAA, RETAASPPCR */
 	{ 0xffc0001f, 0x5500001f, CS_ETM_BR_RETURN, 0, 0 },	/* RETAASPPC */
@@ -57,6 +59,18 @@ bool cs_etm_insn__a64_waypoint(u32 insn, bool wait_is_waypoint, struct cs_etm_wa
 
 	*waypoint = (struct cs_etm_waypoint) { .branch = CS_ETM_BR_NONE };
 	return wait_is_waypoint && is_wait(insn);
+}
+
+u32 cs_etm_insn__a64_plain(u32 insn)
+{
+	const u32 cbz = 0x34000000, ret = 0xd65f03c0;
+	struct cs_etm_waypoint waypoint;
+
+	if (!cs_etm_insn__a64_may_branch(insn) || !cs_etm_insn__a64_waypoint(insn, false, &waypoint))
+		return insn;
+	if ((insn & 0x7e000000) == 0x74000000)
+		return cbz | (waypoint.offset / 4 & 0x7ffff) << 5;
+	return waypoint.branch == CS_ETM_BR_RETURN ? ret : insn;
 }
 
 unsigned int cs_etm_insn__size(enum cs_etm_insn_set set, const u8 bytes[2])

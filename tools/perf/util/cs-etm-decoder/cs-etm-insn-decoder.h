@@ -20,6 +20,9 @@ static inline bool cs_etm_insn__a64_may_branch(u32 insn)
 /* Is @insn a waypoint? WFI and WFE are, on units that say so. */
 bool cs_etm_insn__a64_waypoint(u32 insn, bool wait_is_waypoint, struct cs_etm_waypoint *waypoint);
 
+/* @insn, or an Armv8.0 branch that is traced alike if it is a CB<cc> or a return */
+u32 cs_etm_insn__a64_plain(u32 insn);
+
 /* The size of the instruction that starts with these two bytes */
 unsigned int cs_etm_insn__size(enum cs_etm_insn_set set, const u8 bytes[2]);
 

@@ -4,6 +4,8 @@
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
+#include "cs-etm-block.h"
+#include "cs-etm-insn-decoder.h"
 #include "cs-etm-ocsd.h"
 #include "cs-etm-ocsd-unit.h"
 
@@ -28,7 +30,7 @@ struct cs_etm_ocsd {
 	struct cs_etm_context context;
 	struct cs_etm_window window;
 	struct cs_etm_output *out;
-	bool muted, synced, reported, overflowed, level_known;
+	bool muted, synced, reported, overflowed, level_known, aarch64;
 	bool failed;		/* what is skipped after an error is part of that loss */
 	const char *unreadable;
 	size_t code_read;	/* since the last element */
@@ -88,6 +90,16 @@ static bool same_level(const struct cs_etm_ocsd *ocsd, ocsd_mem_space_acc_t spac
 	       !(space & (spaces[1] | spaces[2] | spaces[3]));
 }
 
+/* OpenCSD walks past the branches that are newer than it is. */
+static void replace_new_branches(u8 *code, size_t size)
+{
+	for (; size >= 4; code += 4, size -= 4) {
+		u32 insn = htole32(cs_etm_insn__a64_plain(cs_etm_insn__word(code)));
+
+		memcpy(code, &insn, sizeof(insn));
+	}
+}
+
 static u32 read_code(const void *data, const ocsd_vaddr_t addr, const ocsd_mem_space_acc_t space,
 		     const u32 wanted, u8 *buf)
 {
@@ -101,6 +113,8 @@ static u32 read_code(const void *data, const ocsd_vaddr_t addr, const ocsd_mem_s
 	size = cs_etm_window__read(&ocsd->window, &ocsd->context.state.scope, addr, buf, size);
 	if (!size && !ocsd->window.mapping && cs_etm_context__retry(&ocsd->context, ocsd->out))
 		return read_code(data, addr, space, wanted, buf);
+	if (ocsd->aarch64 && !(addr % 4))
+		replace_new_branches(buf, size);
 	/* It asks for four bytes even of a narrow instruction that ends a mapping. */
 	if (size == 2 && wanted >= 4) {
 		memset(buf + size, 0, 2);
@@ -139,6 +153,7 @@ static void take_range(struct cs_etm_ocsd *ocsd, const ocsd_generic_trace_elem *
 			    elem->isa == ocsd_isa_thumb2 ? CS_ETM_T32 : CS_ETM_A32,
 		.narrow = elem->last_instr_sz == 2,
 	};
+	struct cs_etm_range range = { .start = elem->st_addr, .info = info };
 
 	if (!size || !elem->num_instr_range)
 		return;
@@ -154,7 +169,8 @@ static void take_range(struct cs_etm_ocsd *ocsd, const ocsd_generic_trace_elem *
 	ocsd->reported = false;
 	ocsd->unreadable = NULL;
 	if (info.insn_set == CS_ETM_A64 && !info.taken && branch != CS_ETM_BR_NONE &&
-	    branch != CS_ETM_BR_COND)
+	    branch != CS_ETM_BR_COND &&
+	    cs_etm_window__target(&ocsd->window, &ocsd->context.state.scope, &range) != elem->en_addr)
 		cs_etm_output__loss(ocsd->out, AUXTRACE_LOSS_MISMATCH, (struct cs_etm_loss) {
 			.ip = elem->en_addr - 4,
 			.text = "Not-taken atom on an unconditional branch",
@@ -194,6 +210,7 @@ static void take_context(struct cs_etm_ocsd *ocsd, const ocsd_pe_context *contex
 		cs_etm_output__clear(ocsd->out);
 		ocsd->muted = false;
 	}
+	ocsd->aarch64 = context->bits64;
 	ocsd->level_known = context->el_valid && !is_v3(ocsd);
 	ocsd->unreadable = NULL;
 	cs_etm_context__switch(&ocsd->context, ocsd->out, &new);
