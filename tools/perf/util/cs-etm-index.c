@@ -252,18 +252,21 @@ static int add_claimed(struct ring *ring, const struct place *record)
 {
 	const struct cs_etm_index_buffer *buffer;
 	bool framed = !(ring->like.flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW);
+	/* A sink with too much keeps the newest frames, and SMB cuts the first of those anywhere. */
+	bool headless = framed && (ring->like.flags & PERF_AUX_FLAG_TRUNCATED);
+	u64 start = record->start + (headless ? (record->end - record->start) % CS_ETM_FRAME_SIZE : 0);
 	int err = 0;
 
 	/* It may have nothing to tell but that trace was lost. */
 	if (record->start == record->end)
 		return append(ring->index, slices, ring->like);
 
-	ring->pos = max(ring->pos, record->start);
+	ring->pos = max(ring->pos, start);
 	while (!err && (buffer = next_buffer(ring, record->end))) {
 		u64 from = max(ring->pos, buffer->place.start);
 
 		if (framed)
-			from += min((record->start - from) % CS_ETM_FRAME_SIZE, record->end - from);
+			from += min((start - from) % CS_ETM_FRAME_SIZE, record->end - from);
 		ring->missing += from - ring->pos;
 		ring->pos = from;
 		if (from >= min(record->end, buffer->place.end))
@@ -272,7 +275,7 @@ static int add_claimed(struct ring *ring, const struct place *record)
 		while (buffer->place.end < record->end && buffer + 1 < ring->end &&
 		       buffer[1].place.start == buffer->place.end)
 			buffer++;
-		err = add_slice(ring, min(record->end, buffer->place.end), from != record->start);
+		err = add_slice(ring, min(record->end, buffer->place.end), headless || from != start);
 	}
 	if (ring->pos < record->end) {
 		ring->missing += record->end - ring->pos;
@@ -291,7 +294,11 @@ static int add_ring(struct ring *ring, const struct cs_etm_index_record *record,
 	int err = 0;
 
 	for (; !err && record < end; record++) {
-		like->flags = record->flags & lasting;
+		/* The record of a start that failed has no bytes, and says nothing of the format. */
+		u64 format = record->place.start == record->place.end ?
+			     like->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW : 0;
+
+		like->flags = (record->flags & lasting) | format;
 		like->last_event = record->place.nr;
 		like->first_event = min(like->first_event, like->last_event);
 		like->cpu = record->place.cpu;
@@ -299,7 +306,7 @@ static int add_ring(struct ring *ring, const struct cs_etm_index_record *record,
 			like->tid = record->place.tid;
 
 		err = add_unclaimed(ring, record->place.start);
-		like->flags = record->flags;
+		like->flags |= record->flags;
 		err = err ?: add_claimed(ring, &record->place);
 		like->first_event = like->last_event;
 	}

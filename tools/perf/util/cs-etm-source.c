@@ -176,6 +176,7 @@ static int step(struct cs_etm_source *src)
 	src->last.valid = true;
 	src->last.exception = false;
 	src->lost = false;
+	src->told_lost = false;
 	src->careful = false;
 	src->folded = src->feed.range + 1;
 	return err ?: pass_to(src, src->feed.range + 1);
@@ -222,6 +223,11 @@ static int report(struct cs_etm_source *src, enum auxtrace_loss_cause cause,
 		.text = loss->text,
 	};
 
+	/* Lost data leaves the next bytes without a sync point, and the kernel may flag it twice. */
+	if (src->told_lost &&
+	    (cause == AUXTRACE_LOSS_NO_SYNC || (cause == AUXTRACE_LOSS_DATA && !loss->bytes)))
+		return 0;
+	src->told_lost = cause == AUXTRACE_LOSS_DATA;
 	return auxtrace_loss__report(src->common->loss, &event);
 }
 
@@ -251,6 +257,11 @@ static int take_gap(struct cs_etm_source *src, enum cs_etm_gap gap, u64 next_pc,
 	int err = 0;
 
 	if (src->last.valid) {
+		/* OpenCSD does not say where the last branch led. */
+		if (src->stack && !next_pc && gap == CS_ETM_GAP_OFF && last->info.taken &&
+		    !src->last.exception)
+			next_pc = cs_etm_window__target(&src->common->synth->window,
+							&src->last.scope, last);
 		if (gap != CS_ETM_GAP_CODE)
 			err = cs_etm_sampler__rest(src, count);
 		if (!err && src->stack && pending && next_pc)
@@ -417,6 +428,8 @@ static void start_part(struct cs_etm_source *src)
 	src->scope = (struct cs_etm_scope) { .pid = owner ? owner->pid : -1, .tid = stream->tid };
 	if (stream->headless)
 		lose_trace(src);
+	if (src->part->skipped)
+		src->told_lost = false;
 }
 
 static int run_loss(struct cs_etm_source *src)

@@ -48,6 +48,7 @@ struct cs_etm_source {
 	bool unwanted;		/* no sample of @scope's thread would be shown */
 	bool entered;		/* @stack is that of @scope's thread */
 	bool lost;		/* trace is missing since the last range */
+	bool told_lost;		/* and that was the last thing to be reported */
 
 	/* The last range, whose branch sample waits for the next one */
 	struct {
