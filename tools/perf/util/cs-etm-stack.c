@@ -188,24 +188,37 @@ static bool pop_frame(struct cs_etm_stack *stack, u64 addr, bool exception)
 	return depth >= 0;
 }
 
+/* Returns the size of the function that holds @addr, and its start; or 0 and @addr. */
+static u64 find_function(const struct cs_etm_stack *stack, u64 addr, u64 *start)
+{
+	u8 cpumode = in_kernel(stack, addr) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
+	struct addr_location al;
+	struct symbol *sym;
+	u64 size;
+
+	addr_location__init(&al);
+	sym = thread__find_symbol(stack->thread, cpumode, addr, &al);
+	*start = sym ? addr - (al.addr - sym->start) : addr;
+	size = sym ? sym->end - sym->start : 0;
+	addr_location__exit(&al);
+	return size;
+}
+
+static bool starts_function(const struct cs_etm_stack *stack, u64 addr)
+{
+	u64 start;
+
+	return find_function(stack, addr, &start) && start == addr;
+}
+
 /*
  * Going into the middle of another function, and not by its return address, is
  * longjmp() or an unwinder at work. That function is the one on top again.
  */
 static void unwind_into(struct cs_etm_stack *stack, u64 from, u64 target)
 {
-	u8 cpumode = in_kernel(stack, target) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-	u64 start = target, size = 0;
-	struct addr_location al;
-	struct symbol *sym;
+	u64 start, size = find_function(stack, target, &start);
 
-	addr_location__init(&al);
-	sym = thread__find_symbol(stack->thread, cpumode, target, &al);
-	if (sym) {
-		start = target - (al.addr - sym->start);
-		size = sym->end - sym->start;
-	}
-	addr_location__exit(&al);
 	if (start == target || from - start < size)
 		return;
 
@@ -218,20 +231,30 @@ static void unwind_into(struct cs_etm_stack *stack, u64 from, u64 target)
 	}
 }
 
-/* If no frame fits, this is a signal handler, which runs on top of what it interrupted. */
+static void pop_kernel(struct cs_etm_stack *stack)
+{
+	while (stack->depth && in_kernel(stack, stack->frames[stack->depth - 1].resume))
+		pop_to(stack, stack->depth - 1);
+}
+
+/*
+ * If no frame fits, the start of a function is a signal handler, which runs on
+ * top of what it interrupted. To get anywhere else, the program ran untraced.
+ */
 static void return_from_exception(struct cs_etm_stack *stack, u64 target)
 {
 	if (pop_frame(stack, target, true))
 		return;
 
-	while (stack->depth && !in_kernel(stack, target) &&
-	       in_kernel(stack, stack->frames[stack->depth - 1].resume))
-		pop_to(stack, stack->depth - 1);
+	if (!in_kernel(stack, target))
+		pop_kernel(stack);
 	/* The kernel steps over an instruction that it has emulated. */
 	if (is_top_exception(stack) && stack->frames[stack->depth - 1].resume + 4 == target)
 		pop_to(stack, stack->depth - 1);
-	else if (is_top_exception(stack))
+	else if (is_top_exception(stack) && in_kernel(stack, target))
 		unwind_into(stack, 0, target);
+	else if (!in_kernel(stack, target) && !starts_function(stack, target))
+		pop_to(stack, 0);
 }
 
 int cs_etm_stack__branch(struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 target)
@@ -284,6 +307,37 @@ static void resume_after_loss(struct cs_etm_stack *stack, u64 addr)
 	}
 }
 
+/* Could the indirect branch that ends @from have led to @addr? */
+static bool may_lead_to(const struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 addr)
+{
+	if (from->info.branch == CS_ETM_BR_RETURN)
+		return find_frame(stack, addr, false) >= 0;
+	return from->info.branch == CS_ETM_BR_ERET || addr == cs_etm_range__end(from) ||
+	       starts_function(stack, addr);
+}
+
+/* Tracing was off. The stack holds only if @addr follows from where it stopped. */
+static int resume_after_pause(struct cs_etm_stack *stack, const struct cs_etm_range *pending,
+			      u64 addr)
+{
+	if (pending->info.taken && may_lead_to(stack, pending, addr))
+		return cs_etm_stack__branch(stack, pending, addr);
+	if (addr == stack->expected)
+		return 0;
+
+	if (is_top_exception(stack) && !pending->info.taken && !stack->expected) {
+		return_from_exception(stack, addr);
+	} else if (stack->depth && stack->frames[stack->depth - 1].resume == addr) {
+		pop_to(stack, stack->depth - 1);	/* a call out of the traced range is over */
+	} else {
+		/* The kernel stops and starts tracing in different places when it switches threads. */
+		pop_kernel(stack);
+		if (!in_kernel(stack, addr) || !is_top_exception(stack))
+			pop_to(stack, 0);
+	}
+	return 0;
+}
+
 int cs_etm_stack__resume(struct cs_etm_stack *stack, u64 addr)
 {
 	struct cs_etm_range pending = stack->pending;
@@ -296,15 +350,12 @@ int cs_etm_stack__resume(struct cs_etm_stack *stack, u64 addr)
 	if (!stack->stacks->opts->call_stacks)
 		return 0;
 
+	if (gap != CS_ETM_GAP_CODE)
+		return resume_after_pause(stack, &pending, addr);
+
 	if (pending.info.taken)
 		err = cs_etm_stack__branch(stack, &pending, addr);
-	if (gap == CS_ETM_GAP_CODE)
-		resume_after_loss(stack, addr);
-	else if (is_top_exception(stack) && !pending.info.taken && addr != stack->expected)
-		return_from_exception(stack, addr);
-	else if (!pending.info.taken && addr != stack->expected && stack->depth &&
-		 stack->frames[stack->depth - 1].resume == addr)
-		pop_to(stack, stack->depth - 1);	/* a call out of the traced range is over */
+	resume_after_loss(stack, addr);
 	return err;
 }
 
