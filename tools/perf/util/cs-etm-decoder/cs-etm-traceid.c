@@ -23,6 +23,14 @@ struct cs_etm_sink {
 #define refuse(ids, ...) \
 	(snprintf((ids)->error, CS_ETM_MESSAGE_SIZE, __VA_ARGS__), -EINVAL)
 
+/* The CPUs past these get whichever ID is free. */
+#define NR_PREFERRED_IDS	48
+
+static u8 preferred_id(int cpu)
+{
+	return 0x10 + 2 * (cpu % NR_PREFERRED_IDS);
+}
+
 static void forget_all(struct cs_etm_trace_ids *ids)
 {
 	while (ids->sinks) {
@@ -40,6 +48,7 @@ int cs_etm_trace_ids__init(struct cs_etm_trace_ids *ids, const struct cs_etm_met
 		.md = md,
 		.sink_of_cpu = calloc(md->nr_cpus, sizeof(*ids->sink_of_cpu)),
 		.id_of_cpu = calloc(md->nr_cpus, sizeof(*ids->id_of_cpu)),
+		.as_preferred = md->nr_cpus <= NR_PREFERRED_IDS,
 	};
 	return ids->sink_of_cpu && ids->id_of_cpu ? 0 : refuse(ids, "out of memory");
 }
@@ -116,6 +125,7 @@ int cs_etm__map_trace_id_hw(struct cs_etm_trace_ids *ids, int cpu, u64 hw_id)
 		memset(ids->sink_of_cpu, 0, ids->md->nr_cpus * sizeof(*ids->sink_of_cpu));
 		ids->from_kernel = true;
 	}
+	ids->as_preferred &= FIELD(hw_id, CS_AUX_HW_ID_TRACE_ID_MASK) == preferred_id(cpu);
 	if (FIELD(hw_id, CS_AUX_HW_ID_MINOR_VERSION_MASK))
 		sink_id = FIELD(hw_id, CS_AUX_HW_ID_SINK_ID_MASK);
 	return cs_etm__map_trace_id(ids, sink_id, FIELD(hw_id, CS_AUX_HW_ID_TRACE_ID_MASK), unit);
@@ -124,6 +134,15 @@ int cs_etm__map_trace_id_hw(struct cs_etm_trace_ids *ids, int cpu, u64 hw_id)
 static struct cs_etm_sink *sink_of(const struct cs_etm_trace_ids *ids, int cpu)
 {
 	return cs_etm_metadata__unit(ids->md, cpu) ? ids->sink_of_cpu[cpu] : NULL;
+}
+
+/* Is it sure that @unit, which the tables have for an ID, wrote into the sink of @cpu? */
+static bool is_sure(const struct cs_etm_trace_ids *ids, int cpu, const struct cs_etm_unit *unit)
+{
+	if (!ids->from_kernel)
+		return ids->md->version < 2 || unit->cpu < NR_PREFERRED_IDS ||
+		       unit->trace_id != preferred_id(unit->cpu);
+	return cpu == -1 || sink_of(ids, cpu) || sink_of(ids, unit->cpu)->id == CS_ETM_ANY_SINK;
 }
 
 int cs_etm__unit_of_trace_id(struct cs_etm_trace_ids *ids, int cpu, u8 trace_id,
@@ -142,9 +161,14 @@ int cs_etm__unit_of_trace_id(struct cs_etm_trace_ids *ids, int cpu, u8 trace_id,
 			rival = sink->unit[trace_id];
 		}
 	}
-	if (rival)
+	if (rival && (!ids->from_kernel || is_sure(ids, cpu, *unit)))
 		return refuse(ids, "duplicate trace ID %#x: both CPU %d and CPU %d have it, so their trace cannot be told apart",
 			      trace_id, (*unit)->cpu, rival->cpu);
+	if (*unit && !is_sure(ids, cpu, *unit))
+		*unit = NULL;
+	if (!*unit && ids->from_kernel && ids->as_preferred && trace_id >= preferred_id(0) &&
+	    !(trace_id % 2))
+		*unit = cs_etm_metadata__unit(ids->md, (trace_id - preferred_id(0)) / 2);
 	return *unit ? 0 : -ENOENT;
 }
 

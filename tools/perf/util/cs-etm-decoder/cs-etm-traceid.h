@@ -5,6 +5,9 @@
  * An ID is unique only within its sink. The kernel says which it gave out in
  * PERF_RECORD_AUX_OUTPUT_HW_ID; a recording without such records has the IDs
  * in its metadata, and they then serve every sink.
+ *
+ * Those of header version 2 are only the IDs that the kernel prefers. It writes
+ * each record once, so a later file of --switch-output may lack any of them.
  */
 #ifndef __PERF_CS_ETM_TRACEID_H
 #define __PERF_CS_ETM_TRACEID_H
@@ -24,6 +27,7 @@ struct cs_etm_trace_ids {
 	u8 *id_of_cpu;
 	unsigned int nr_sinks;
 	bool from_kernel;
+	bool as_preferred;	/* nothing says that a CPU has another ID than the preferred one */
 	char error[CS_ETM_MESSAGE_SIZE];	/* why a call failed */
 };
 
