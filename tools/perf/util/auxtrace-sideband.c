@@ -4,6 +4,7 @@
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "auxtrace-sideband.h"
@@ -18,6 +19,10 @@
 
 #define MAX_EVENTS	(1U << 30)
 #define MAX_ID_WORDS	6	/* of the sample_id that ends an event */
+
+struct auxtrace_sideband_move {
+	u32 nr, after;
+};
 
 static int append(struct auxtrace_sideband *sb, u32 nr, union perf_event *event, u64 time)
 {
@@ -48,6 +53,7 @@ void auxtrace_sideband__exit(struct auxtrace_sideband *sb)
 		free(sb->events[++sb->delivered]);
 	zfree(&sb->events);
 	zfree(&sb->times);
+	zfree(&sb->moves);
 }
 
 int auxtrace_sideband__add(struct auxtrace_sideband *sb, const union perf_event *event,
@@ -109,10 +115,31 @@ int auxtrace_sideband__postpone(struct auxtrace_sideband *sb, u32 type)
 	return err;
 }
 
-static int deliver(struct auxtrace_sideband *sb, union perf_event *event)
+int auxtrace_sideband__hasten(struct auxtrace_sideband *sb, u32 nr, u32 after)
 {
+	if (realloc_array_as_needed(sb->moves, sb->moves_size, sb->nr_moves, NULL))
+		return -ENOMEM;
+	sb->moves[sb->nr_moves++] = (struct auxtrace_sideband_move) { nr, after };
+	sb->moves_sorted = false;
+	return 0;
+}
+
+static int compare_moves(const void *left, const void *right)
+{
+	const struct auxtrace_sideband_move *a = left, *b = right;
+
+	return (int)(b->after - a->after) ?: (int)(b->nr - a->nr);
+}
+
+static int deliver(struct auxtrace_sideband *sb, u32 nr)
+{
+	union perf_event *event = sb->events[nr];
 	struct perf_sample sample;
 	int err;
+
+	if (!event)
+		return 0;
+	sb->events[nr] = NULL;
 
 	perf_sample__init(&sample, /*all=*/false);
 	err = evlist__parse_sample(sb->session->evlist, event, &sample);
@@ -126,6 +153,7 @@ static int deliver(struct auxtrace_sideband *sb, union perf_event *event)
 	perf_sample__exit(&sample);
 	if (err)
 		pr_err("Failed to process a %s event\n", perf_event__name(event->header.type));
+	free(event);
 	return err > 0 ? -EINVAL : err;
 }
 
@@ -133,12 +161,17 @@ int auxtrace_sideband__deliver(struct auxtrace_sideband *sb, u32 last)
 {
 	int err = 0;
 
-	while (!err && sb->delivered < min(last, sb->nr)) {
-		union perf_event *event = sb->events[++sb->delivered];
+	if (sb->nr_moves && !sb->moves_sorted)
+		qsort(sb->moves, sb->nr_moves, sizeof(*sb->moves), compare_moves);
+	sb->moves_sorted = true;
 
-		if (event)
-			err = deliver(sb, event);
-		free(event);
+	while (!err) {
+		if (sb->nr_moves && sb->moves[sb->nr_moves - 1].after <= sb->delivered)
+			err = deliver(sb, sb->moves[--sb->nr_moves].nr);
+		else if (sb->delivered < min(last, sb->nr))
+			err = deliver(sb, ++sb->delivered);
+		else
+			break;
 	}
 	return err;
 }

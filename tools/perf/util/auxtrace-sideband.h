@@ -26,6 +26,9 @@ struct auxtrace_sideband {
 	union perf_event **events;
 	size_t times_size, events_size;
 	u32 nr, delivered;
+	struct auxtrace_sideband_move *moves;	/* the next to be made is the last */
+	size_t nr_moves, moves_size;
+	bool moves_sorted;
 	u64 aux_time;		/* of the last AUX record delivered */
 	/* May change a sample just before it is delivered */
 	void (*amend)(void *data, struct perf_sample *sample);
@@ -44,6 +47,9 @@ int auxtrace_sideband__add(struct auxtrace_sideband *sb, const union perf_event 
 
 /* Move the held events of one type behind all others, and to the time of the last. */
 int auxtrace_sideband__postpone(struct auxtrace_sideband *sb, u32 type);
+
+/* Deliver event number @nr, if it is held, right after the earlier number @after. */
+int auxtrace_sideband__hasten(struct auxtrace_sideband *sb, u32 nr, u32 after);
 
 /* Deliver the events up to and including number @last. */
 int auxtrace_sideband__deliver(struct auxtrace_sideband *sb, u32 last);

@@ -8,15 +8,18 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/utsname.h>
 #include <unistd.h>
 
 #include "auxtrace-loss.h"
 #include "build-id.h"
 #include "cs-etm-files.h"
 #include "dso.h"
+#include "env.h"
 #include "machine.h"
 #include "map.h"
 #include "symbol.h"
+#include "vdso.h"
 
 struct file {
 	struct cs_etm_image image;
@@ -25,6 +28,7 @@ struct file {
 	struct map *map;
 	u64 start;		/* of a kernel map, before loading it moved anything */
 	bool checked;
+	u64 code_end;		/* 0 until someone asks */
 	int cause;		/* why it must not be used */
 	size_t size;
 	u8 bytes[];
@@ -73,6 +77,15 @@ static bool starts_with_plt(int fd)
 	return false;
 }
 
+/* Without a build ID, perf takes its own vDSO for the traced one. */
+static bool is_other_kernel(const struct machine *machine)
+{
+	const char *release = machine->env ? machine->env->os_release : NULL;
+	struct utsname uts;
+
+	return release && !uname(&uts) && strcmp(release, uts.release);
+}
+
 static int check(struct file *file, struct dso *dso)
 {
 	struct build_id found = {};
@@ -82,14 +95,15 @@ static int check(struct file *file, struct dso *dso)
 	/* The code of a BPF program is in no file. */
 	if (dso__binary_type(dso) == DSO_BINARY_TYPE__BPF_PROG_INFO || dso__is_kcore(dso))
 		return 0;
-	if (!dso__data_get_fd(dso, file->machine, &fd))
+	if ((dso__is_vdso(dso) && !dso__has_build_id(dso) && is_other_kernel(file->machine)) ||
+	    !dso__data_get_fd(dso, file->machine, &fd))
 		return AUXTRACE_LOSS_NO_CODE;
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
 	if (dso__has_build_id(dso) &&
 	    (filename__read_build_id(path, &found) <= 0 || !dso__build_id_equal(dso, &found)))
 		cause = AUXTRACE_LOSS_BUILD_ID;
-	else if (!dso__has_build_id(dso) && !strstr(file->image.name, "/jitted-") && is_foreign(fd))
+	else if (!dso__has_build_id(dso) && !cs_etm_is_jitted(file->image.name) && is_foreign(fd))
 		cause = AUXTRACE_LOSS_NO_CODE;
 	else if (file->image.unlinked && starts_with_plt(fd))
 		cause = AUXTRACE_LOSS_NO_CODE;
@@ -186,6 +200,37 @@ struct cs_etm_image *cs_etm_image__new_bytes(struct list_head *list, const char 
 		file->image.read = read_bytes;
 	}
 	return &file->image;
+}
+
+/* The end of the last executable segment in a little-endian 64-bit file, or 0 */
+static u64 read_code_end(struct cs_etm_image *image)
+{
+	Elf64_Ehdr ehdr;
+	Elf64_Phdr phdr;
+	u64 end = 0;
+
+	if (read_dso(image, 0, (u8 *)&ehdr, sizeof(ehdr)) != sizeof(ehdr) ||
+	    memcmp(ehdr.e_ident, ELFMAG, SELFMAG) || ehdr.e_ident[EI_CLASS] != ELFCLASS64 ||
+	    ehdr.e_ident[EI_DATA] != ELFDATA2LSB)
+		return 0;
+
+	for (u16 i = 0; i < le16toh(ehdr.e_phnum); i++) {
+		if (read_dso(image, le64toh(ehdr.e_phoff) + i * sizeof(phdr), (u8 *)&phdr,
+			     sizeof(phdr)) != sizeof(phdr))
+			return 0;
+		if (le32toh(phdr.p_type) == PT_LOAD && (le32toh(phdr.p_flags) & PF_X))
+			end = max_t(u64, end, le64toh(phdr.p_offset) + le64toh(phdr.p_memsz));
+	}
+	return end;
+}
+
+u64 cs_etm_image__code_end(struct cs_etm_image *image)
+{
+	struct file *file = container_of(image, struct file, image);
+
+	if (!file->code_end)
+		file->code_end = (image->read == read_dso ? read_code_end(image) : 0) ?: ~0ULL;
+	return file->code_end;
 }
 
 struct map *cs_etm_image__map(const struct cs_etm_image *image)

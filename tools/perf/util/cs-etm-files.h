@@ -4,6 +4,7 @@
 #define __PERF_CS_ETM_FILES_H
 
 #include <linux/list.h>
+#include <string.h>
 
 #include "cs-etm-decoder/cs-etm-image.h"
 
@@ -24,6 +25,15 @@ struct cs_etm_image *cs_etm_image__new_bytes(struct list_head *list, const char 
 
 /* The map that an image was made from, or NULL */
 struct map *cs_etm_image__map(const struct cs_etm_image *image);
+
+/* The offset in a program's file from which on there is no code; ~0 if that is not known */
+u64 cs_etm_image__code_end(struct cs_etm_image *image);
+
+/* Is it a file that perf inject --jit wrote? */
+static inline bool cs_etm_is_jitted(const char *name)
+{
+	return strstr(name, "/jitted-");
+}
 
 void cs_etm_images__delete(struct list_head *list);
 

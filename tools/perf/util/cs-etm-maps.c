@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "auxtrace-sideband.h"
 #include "build-id.h"
 #include "cs-etm-files.h"
 #include "cs-etm-maps.h"
@@ -23,6 +24,8 @@
 #include "util.h"
 
 #define LAUNCHER	"perf-exec"
+/* An exec maps the program and its interpreter. */
+#define EXEC_MAPPINGS	2
 
 int cs_etm_maps__init(struct cs_etm_maps *maps, struct perf_session *session)
 {
@@ -102,6 +105,8 @@ static int add_fork(struct cs_etm_maps *maps, const struct perf_record_fork *for
 	/* perf record makes up such forks for processes whose maps it goes on to list. */
 	bool inherits = !(fork->header.misc & PERF_RECORD_MISC_FORK_EXEC);
 
+	if (!inherits && space_of(maps, fork->pid))
+		return add_thread(maps, fork->pid, fork->tid, nr, false);
 	if (fork->pid != fork->ppid && fork->pid == fork->tid &&
 	    new_process(maps, fork->pid, inherits ? space_of(maps, fork->ppid) : 0, nr) < 0)
 		return -ENOMEM;
@@ -138,10 +143,13 @@ static int add_mapping(struct cs_etm_maps *maps, u32 space, u32 nr, u64 start, u
 		.event = nr,
 		/* It runs next to nothing, which must not cost the workload its first buffer. */
 		.yields = space == maps->launcher,
+		.undated = maps->undated,
 	};
 
 	if (!image)
 		return -ENOMEM;
+	mapping.anonymous = !image->read;
+	mapping.jitted = cs_etm_is_jitted(image->name);
 	return size && ~start ? cs_etm_spaces__map(&maps->code.spaces, &mapping) : 0;
 }
 
@@ -271,8 +279,10 @@ static int add_event(struct cs_etm_maps *maps, union perf_event *event,
 int cs_etm_maps__add_event(struct cs_etm_maps *maps, union perf_event *event,
 			   const struct perf_sample *sample, u32 nr)
 {
-	int ret = add_event(maps, event, sample, nr);
+	int ret;
 
+	maps->undated = !sample->time || sample->time == (u64)-1;
+	ret = add_event(maps, event, sample, nr);
 	return min(ret, 0);
 }
 
@@ -321,14 +331,67 @@ static int compare_events(const void *a, const void *b)
 	return *(const u32 *)a - *(const u32 *)b;
 }
 
-int cs_etm_maps__seal(struct cs_etm_maps *maps)
+/*
+ * The kernel's record of a program or an interpreter spans all of its segments.
+ * The holes between them are then unmapped without a record, and used again.
+ */
+static void trim_to_code(struct cs_etm_mapping *mapping)
+{
+	u64 end = cs_etm_image__code_end(mapping->image);
+
+	if (end > mapping->offset && end - mapping->offset <= mapping->last - mapping->start)
+		mapping->last = mapping->start + (end - mapping->offset) - 1;
+}
+
+static int trim_mappings(struct cs_etm_spaces *all)
+{
+	u32 left = 0;
+
+	for (u32 i = 0; i < all->nr_mappings; i++) {
+		struct cs_etm_mapping *mapping = &all->mappings[i];
+
+		if (!mapping->image) {
+			left = mapping->last ? EXEC_MAPPINGS : 0;
+		} else if (left) {
+			trim_to_code(mapping);
+			left--;
+		}
+	}
+	return cs_etm_spaces__seal(all);
+}
+
+/*
+ * A record without a time can come later than the trace that needs it: from
+ * another thread's ring, or from --tail-synthesize. If nothing else had its
+ * addresses, the mapping may as well have been there since its program started.
+ */
+static int backdate_mappings(struct cs_etm_spaces *all, struct auxtrace_sideband *sideband)
+{
+	u32 start = 0;
+	int err = 0;
+
+	for (u32 i = 0; !err && i < all->nr_mappings; i++) {
+		struct cs_etm_mapping *mapping = &all->mappings[i];
+
+		if (!mapping->image) {
+			start = mapping->event;
+		} else if (mapping->undated && mapping->space >= CS_ETM_FIXED_SPACES &&
+			   !cs_etm_spaces__overlaps(all, i)) {
+			err = auxtrace_sideband__hasten(sideband, mapping->event, start);
+			cs_etm_mapping__backdate(mapping, start);
+		}
+	}
+	return err ?: cs_etm_spaces__seal(all);
+}
+
+int cs_etm_maps__seal(struct cs_etm_maps *maps, struct auxtrace_sideband *sideband)
 {
 	struct machines *machines = &maps->session->machines;
 	struct cs_etm_spaces *all = &maps->code.spaces;
 	int err = add_kernel(maps, &machines->host, CS_ETM_SPACE_KERNEL) ?:
 		  add_kernel(maps, machines__find(machines, DEFAULT_GUEST_KERNEL_ID),
 			     CS_ETM_SPACE_GUEST) ?:
-		  cs_etm_spaces__seal(all);
+		  cs_etm_spaces__seal(all) ?: trim_mappings(all) ?: backdate_mappings(all, sideband);
 
 	for (u32 i = 0; !err && i < all->nr_mappings; i++) {
 		if (all->mappings[i].space >= CS_ETM_FIXED_SPACES &&

@@ -7,6 +7,7 @@
 
 #include "cs-etm-decoder/cs-etm-code.h"
 
+struct auxtrace_sideband;
 struct intlist;
 struct perf_sample;
 struct perf_session;
@@ -19,6 +20,7 @@ struct cs_etm_maps {
 	struct intlist *files;		/* the image of each dso */
 	struct list_head images;
 	u32 launcher;			/* the space of perf record's child, before its exec */
+	bool undated;			/* the current event has no time */
 	/*
 	 * Once sealed, in order: the events after which perf would get earlier
 	 * samples wrong, since an address or a thread ID is used again.
@@ -36,6 +38,6 @@ int cs_etm_maps__add_event(struct cs_etm_maps *maps, union perf_event *event,
 			   const struct perf_sample *sample, u32 nr);
 
 /* All events have come, and perf has processed those that map the kernel. */
-int cs_etm_maps__seal(struct cs_etm_maps *maps);
+int cs_etm_maps__seal(struct cs_etm_maps *maps, struct auxtrace_sideband *sideband);
 
 #endif /* __PERF_CS_ETM_MAPS_H */

@@ -64,6 +64,10 @@ static bool cs_etm__must_hold(struct cs_etm *etm, union perf_event *event,
 	    (sample->cpumode == PERF_RECORD_MISC_KERNEL ||
 	     sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL))
 		return false;
+	/* What perf record lists has no time and no ID. With --tail-synthesize it comes last. */
+	if ((type == PERF_RECORD_COMM || type == PERF_RECORD_FORK) &&
+	    (!sample->time || (sample->time == (u64)-1 && !sample->id)))
+		return false;
 
 	etm->holding |= (sample->time && sample->time != (u64)-1) || type == PERF_RECORD_AUX ||
 			type == PERF_RECORD_ITRACE_START || type == PERF_RECORD_TEXT_POKE;
@@ -152,7 +156,8 @@ static int cs_etm__decode(struct cs_etm *etm)
 		.synth = &etm->synth,
 	};
 	struct cs_etm_decoders *decoders = &common.decoders;
-	int err = cs_etm_index__build(&etm->index, etm->sideband.nr) ?: cs_etm_maps__seal(&etm->maps);
+	int err = cs_etm_index__build(&etm->index, etm->sideband.nr) ?:
+		  cs_etm_maps__seal(&etm->maps, &etm->sideband);
 
 	/* A reader of the output forgets a thread at its exit, which may precede its samples. */
 	if (!err && opts->itrace.inject && !cs_etm_options__synced(opts))

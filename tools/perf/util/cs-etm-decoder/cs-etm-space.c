@@ -85,13 +85,18 @@ int cs_etm_spaces__init(struct cs_etm_spaces *all)
 	return 0;
 }
 
+static void free_tree(struct cs_etm_space *space)
+{
+	zfree(&space->bounds);
+	zfree(&space->nodes);
+	zfree(&space->lists);
+	space->nr_leaves = 0;
+}
+
 void cs_etm_spaces__exit(struct cs_etm_spaces *all)
 {
-	for (u32 i = 0; i < all->nr_spaces; i++) {
-		free(all->spaces[i].bounds);
-		free(all->spaces[i].nodes);
-		free(all->spaces[i].lists);
-	}
+	for (u32 i = 0; i < all->nr_spaces; i++)
+		free_tree(&all->spaces[i]);
 	free(all->spaces);
 	free(all->mappings);
 	free(all->owners);
@@ -153,6 +158,7 @@ static int build_tree(const struct cs_etm_spaces *all, struct cs_etm_space *spac
 	u64 *bounds = calloc(2 * (space->end - space->first), sizeof(*bounds));
 	u32 nr = 1;
 
+	free_tree(space);
 	space->bounds = bounds;
 	if (!bounds)
 		return -ENOMEM;
@@ -291,7 +297,8 @@ const struct cs_etm_mapping *cs_etm_spaces__find(const struct cs_etm_spaces *all
 		index = newest(all, index - 1, addr, last);
 		mapping = &all->mappings[index];
 		if (mapping->image && found)
-			*ambiguous = !same_code(mapping, found) && !mapping->yields;
+			*ambiguous = !same_code(mapping, found) && !mapping->yields &&
+				     !(found->jitted && mapping->anonymous);
 		else if (mapping->image)
 			found = mapping;
 	} while (index > view.oldest && !*ambiguous);
@@ -319,6 +326,23 @@ bool cs_etm_spaces__replaces(const struct cs_etm_spaces *all, u32 index)
 		addr = last + 1;
 		last = mapping->last;
 		older = index;
+	}
+	return true;
+}
+
+bool cs_etm_spaces__overlaps(const struct cs_etm_spaces *all, u32 index)
+{
+	const struct cs_etm_mapping *mapping = &all->mappings[index];
+	u64 addr = mapping->start;
+
+	for (int step = 0; step < MAX_REPLACE_STEPS; step++) {
+		u64 last = mapping->last;
+
+		if (all->mappings[newest(all, index - 1, addr, &last)].image)
+			break;
+		if (last == mapping->last)
+			return false;
+		addr = last + 1;
 	}
 	return true;
 }

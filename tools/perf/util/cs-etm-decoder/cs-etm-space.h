@@ -26,6 +26,9 @@ struct cs_etm_mapping {
 	u32 event;
 	u32 order;		/* private */
 	bool yields;		/* it makes no newer mapping ambiguous */
+	bool undated;		/* it may have been made before @event */
+	bool anonymous;
+	bool jitted;		/* it is a copy of what anonymous memory held */
 };
 
 /* From @event on, @tid belongs to this process. */
@@ -54,6 +57,7 @@ int cs_etm_spaces__add(struct cs_etm_spaces *all, u32 parent, u32 event);
 int cs_etm_spaces__map(struct cs_etm_spaces *all, const struct cs_etm_mapping *mapping);
 int cs_etm_spaces__exec(struct cs_etm_spaces *all, u32 space, u32 event);
 int cs_etm_spaces__own(struct cs_etm_spaces *all, const struct cs_etm_owner *owner);
+/* Once sealed, mappings may be shortened or backdated. Then seal again. */
 int cs_etm_spaces__seal(struct cs_etm_spaces *all);
 
 /*
@@ -75,6 +79,16 @@ const struct cs_etm_mapping *cs_etm_spaces__find(const struct cs_etm_spaces *all
 
 /* Does mapping number @index take addresses that other code once had? */
 bool cs_etm_spaces__replaces(const struct cs_etm_spaces *all, u32 index);
+
+/* Does it take addresses that its program had mapped before? */
+bool cs_etm_spaces__overlaps(const struct cs_etm_spaces *all, u32 index);
+
+/* Make @mapping count from just after @event. */
+static inline void cs_etm_mapping__backdate(struct cs_etm_mapping *mapping, u32 event)
+{
+	mapping->event = event;
+	mapping->order = ~0U;
+}
 
 /* The last exec in a view, or else the start of its space, as a number that tells them apart */
 u32 cs_etm_spaces__program(const struct cs_etm_spaces *all, struct cs_etm_view view);
