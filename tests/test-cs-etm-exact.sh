@@ -310,10 +310,10 @@ check_bases 'the same, per-thread' injected 'record per-thread; unit 0-1'
 
 jit()
 {
-	generate 'record monotonic; unit 0 ts' 'elf /vm 0x400000; vm: nop; blr' 'exec /vm' \
-		"mmap /vm as=$PWD/jit-100.dump bias=0x1000000; mmap /vm as=//anon bias=0x7000000" \
+	generate 'record monotonic; unit 0 ts' 'elf /vm 0x400000; vm: nop; blr' 'start; exec /vm' \
+		"mmap /vm as=//anon bias=0x7000000; mmap /vm as=$PWD/jit-100.dump bias=0x1000000" \
 		'sync vm; timestamp 3000; atoms E; address 0x7400000; atoms E; timestamp 3010; stop' \
-		'sync 0x7400000; timestamp 5000; atoms E; timestamp 5010'
+		'time 4500; sync 0x7400000; timestamp 5000; atoms E; timestamp 5010'
 	"$TOP/tests/cs-etm/jitdump.py" 0x7400000 first,2000,2 second,4000,4 >jit-100.dump
 	"$PERF" inject --jit -i perf.data -o jitted
 	mkdir -p "root$PWD"

@@ -20,7 +20,7 @@
 #include "time-utils.h"
 
 #define RECORD_TIME \
-	"record per CPU, or with -T, and add T to --itrace if the timestamps are the kernel's"
+	"record per CPU or with -T, without -k, and add T to --itrace if the timestamps are the kernel's"
 
 struct config {
 	struct cs_etm_options *opts;
@@ -109,7 +109,10 @@ static void init_clock(struct cs_etm_options *opts, struct perf_session *session
 		opts->timestamps |= md->units[i].timestamps && !opts->itrace.timeless_decoding;
 		kernel_clock &= md->units[i].kernel_clock;
 	}
-	opts->clock = opts->timestamps && (kernel_clock || opts->itrace.use_timestamp);
+	/* Timestamps convert to perf's own clock alone. */
+	opts->other_clock = evsel && evsel->core.attr.use_clockid;
+	opts->clock = opts->timestamps && !opts->other_clock &&
+		      (kernel_clock || opts->itrace.use_timestamp);
 	opts->timed_events = evsel && evsel->core.attr.sample_id_all &&
 			     (evsel->core.attr.sample_type & PERF_SAMPLE_TIME);
 
@@ -157,6 +160,7 @@ static void drop_impossible(struct cs_etm_options *opts, const struct cs_etm_met
 	need(&intel, asked, false, "x, w, p or o", "only Intel PT has such events");
 	need(&itrace->cycles, asked, cycles, "y", no_cycles);
 	need(&itrace->approx_ipc, asked, cycles, "A", no_cycles);
+	need(&itrace->use_timestamp, asked, !opts->other_clock, "T", "record without -k");
 	need(&itrace->use_timestamp, asked, opts->timestamps || itrace->timeless_decoding, "T",
 	     "record with cs_etm/timestamp/");
 	need(&itrace->add_callchain, asked, cs_etm_options__synced(opts), "G", RECORD_TIME);
@@ -263,7 +267,10 @@ int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *sessi
 	asked = !(itrace->ptwrites && itrace->remote_access);
 
 	init_clock(opts, session, md, evsel);
-	if (opts->timestamps && !opts->clock && !dump_trace)
+	if (opts->timestamps && opts->other_clock && !dump_trace)
+		ui__warning("The CoreSight timestamps are not on the clock of perf record -k, so samples\n"
+			    "have only the time of an AUX record.\n");
+	else if (opts->timestamps && !opts->clock && !dump_trace)
 		ui__warning("The CoreSight timestamps are not known to be the kernel's time, so samples\n"
 			    "have only the time of an AUX record. If they are, add T to --itrace.\n");
 	drop_impossible(opts, md, asked);

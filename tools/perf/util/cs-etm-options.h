@@ -29,6 +29,7 @@ struct cs_etm_options {
 
 	bool timestamps;	/* they order the trace */
 	bool clock;		/* and are the kernel's time */
+	bool other_clock;	/* the events are on that of perf record -k */
 	bool timed_events;	/* side-band events have times too */
 	struct perf_tsc_conversion tc;
 	u64 period;
