@@ -319,9 +319,12 @@ static void end_kernel_record(struct auxtrace_writer *w, struct auxtrace_writer_
 {
 	bool of_trace = type == PERF_RECORD_AUX || type == PERF_RECORD_ITRACE_START ||
 			type == PERF_RECORD_AUX_OUTPUT_HW_ID;
-	int event = of_trace ? 0 : w->tracking;
+	bool listed = !id.time && (type == PERF_RECORD_FORK || type == PERF_RECORD_COMM ||
+				   type == PERF_RECORD_MMAP2);
+	int event = of_trace || listed ? 0 : w->tracking;
 	const struct perf_event_attr *attr = &w->events[event].attr;
 	u64 fields = attr->sample_id_all ? attr->sample_type : 0;
+	u64 identifier = listed ? 0 : event_id(event);
 
 	pad(w);
 	if (fields & PERF_SAMPLE_TID)
@@ -329,13 +332,13 @@ static void end_kernel_record(struct auxtrace_writer *w, struct auxtrace_writer_
 	if (fields & PERF_SAMPLE_TIME)
 		put64(w, id.time);
 	if (fields & PERF_SAMPLE_ID)
-		put64(w, event_id(event));
+		put64(w, identifier);
 	if (fields & PERF_SAMPLE_STREAM_ID)
-		put64(w, event_id(event));
+		put64(w, identifier);
 	if (fields & PERF_SAMPLE_CPU)
 		put_pair(w, id.cpu, 0);
 	if (fields & PERF_SAMPLE_IDENTIFIER)
-		put64(w, event_id(event));
+		put64(w, identifier);
 	store_kernel_record(w, type, misc);
 }
 
@@ -475,7 +478,8 @@ static void task_record(struct auxtrace_writer *w, struct auxtrace_writer_id id,
 	put_pair(w, pid, id.pid);
 	put_pair(w, tid, id.tid);
 	put64(w, id.time);
-	end_kernel_record(w, id, type, 0);
+	end_kernel_record(w, id, type,
+			  type == PERF_RECORD_FORK && !id.time ? PERF_RECORD_MISC_FORK_EXEC : 0);
 }
 
 void auxtrace_writer__fork(struct auxtrace_writer *w, struct auxtrace_writer_id parent,

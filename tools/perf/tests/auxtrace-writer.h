@@ -28,7 +28,7 @@ struct auxtrace_writer_opts {
 	u32 attr_size;		/* 0 for PERF_ATTR_SIZE_VER7 */
 };
 
-/* Whom and when a record is about. */
+/* Whom and when a record is about. Forks, names and mappings at time 0 are from /proc. */
 struct auxtrace_writer_id {
 	int pid, tid, cpu;
 	u64 time;

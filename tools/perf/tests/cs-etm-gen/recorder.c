@@ -10,6 +10,7 @@
 #define PMU_TYPE		8
 #define AUXTRACE_TYPE_CS_ETM	3
 #define AUX_FLAG_RAW		0x100
+#define IGNORE_PACKET		0x70
 
 /* An AUX ring buffer, of a CPU or of a thread. */
 struct ring {
@@ -27,7 +28,7 @@ static void describe_unit(const struct gen_recorder *rec, const struct gen_unit 
 			  struct gen_bytes *priv)
 {
 	/* With hardware ID records, perf record only guesses, as the old kernels counted. */
-	u64 id = rec->hw_id_minor == GEN_NO_HW_ID ? unit->trace_id : 0x10 + 2U * unit->cpu;
+	u64 id = rec->hw_id_minor == GEN_NO_HW_ID ? unit->trace_id : 0x10 + 2U * (unit->cpu % 48);
 	u64 params[] = {
 		unit->configr, id, unit->idr0, unit->idr1, unit->idr2, unit->idr8,
 		0xcc /* TRCAUTHSTATUS */,
@@ -244,7 +245,7 @@ void gen_recorder__stop(struct gen_recorder *rec, struct gen_unit *unit,
 	static struct gen_bytes bytes;
 	struct gen_sink *sink = &rec->sinks[unit->sink_id];
 	struct ring *ring = find_ring(rec, unit);
-	u64 flags = damage->flags | (unit->raw ? AUX_FLAG_RAW : 0);
+	u64 flags = damage->flags | (unit->raw && !damage->failed ? AUX_FLAG_RAW : 0);
 
 	gen_encode_flush(&unit->tracer.enc);
 	feed_sink(rec, unit, unit->tracer.enc.out.size);
@@ -265,6 +266,9 @@ void gen_recorder__stop(struct gen_recorder *rec, struct gen_unit *unit,
 		return;
 	apply_damage(&bytes, damage);
 
+	if (damage->pad)
+		memset(gen_bytes__grow(&ring->unread, damage->pad), IGNORE_PACKET, damage->pad);
+	ring->head += damage->pad;
 	if (damage->missing)
 		gen_recorder__read_rings(rec);
 	else
@@ -273,10 +277,15 @@ void gen_recorder__stop(struct gen_recorder *rec, struct gen_unit *unit,
 	if (rec->snapshot && ring->unread.size > rec->snapshot)
 		gen_bytes__drop(&ring->unread, ring->unread.size - rec->snapshot);
 
-	/* In a ring that is overwritten, the record gives the end of its bytes. */
-	auxtrace_writer__aux(rec->writer, gen_recorder__id(rec, unit->cpu, unit->pid, unit->tid),
-			     ring->head - (rec->snapshot ? 0 : bytes.size), bytes.size,
-			     flags | (rec->snapshot ? PERF_AUX_FLAG_OVERWRITE : 0));
+	/*
+	 * The kernel writes no record that has neither bytes nor flags. In a ring
+	 * that is overwritten, the record gives the end of its bytes.
+	 */
+	if (bytes.size || flags)
+		auxtrace_writer__aux(rec->writer,
+				     gen_recorder__id(rec, unit->cpu, unit->pid, unit->tid),
+				     ring->head - (rec->snapshot ? 0 : bytes.size), bytes.size,
+				     flags | (rec->snapshot ? PERF_AUX_FLAG_OVERWRITE : 0));
 
 	if (++rec->unread >= rec->batch && !rec->snapshot)
 		gen_recorder__read_rings(rec);

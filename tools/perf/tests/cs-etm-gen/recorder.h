@@ -36,6 +36,8 @@ struct gen_damage {
 	size_t cut, keep;		/* lose the first @cut bytes, and all after @keep more */
 	size_t noise_at, noise;		/* random bytes */
 	bool barrier;			/* the driver's mark of a wrapped buffer */
+	bool failed;			/* the sink did not start, and gave no format */
+	size_t pad;			/* Ignore packets before the record, as TRBE skips them */
 	bool missing;			/* the bytes never reach the file */
 	const struct gen_bytes *capture; /* these bytes instead of the sink's */
 };

@@ -29,6 +29,7 @@ struct gen_scenario {
 	struct gen_unit *unit;		/* of the current CPU */
 	struct gen_thread *thread;	/* the current one */
 	struct gen_bytes threads, mappings;
+	bool listing;			/* the records are perf record's, not the kernel's */
 };
 
 struct gen_directive {

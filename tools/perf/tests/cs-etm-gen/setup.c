@@ -116,6 +116,7 @@ static struct gen_unit *new_unit(int cpu, struct gen_line *line)
 	unit->trace_id = gen_take_option(line, "id", -1);
 	unit->sink_id = gen_take_option(line, "sink", cpu);
 	unit->foreign = gen_take_flag(line, "foreign");
+	unit->announced = gen_take_flag(line, "announced");
 	if (unit->sink_id >= GEN_MAX_CPUS)
 		gen_die("sinks are numbered below %d", GEN_MAX_CPUS);
 

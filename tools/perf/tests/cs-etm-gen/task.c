@@ -56,6 +56,8 @@ static struct auxtrace_writer_id id(struct gen_scenario *s)
 {
 	struct gen_thread *thread = gen_task__current(s);
 
+	if (s->listing)
+		return (struct auxtrace_writer_id) { .pid = thread->pid, .tid = thread->tid };
 	return gen_recorder__id(&s->rec, s->unit->cpu, thread->pid, thread->tid);
 }
 
@@ -169,6 +171,20 @@ static void do_exec(struct gen_scenario *s, struct gen_line *line)
 	map_file(s, line, name);
 }
 
+/* As perf record describes a running process, from /proc */
+static void do_list(struct gen_scenario *s, struct gen_line *line)
+{
+	const char *name = gen_take_word(line, "the file"), *slash = strrchr(name, '/');
+	struct gen_thread *thread = gen_task__current(s);
+
+	s->listing = true;
+	auxtrace_writer__fork(writer(s), (struct auxtrace_writer_id) { .pid = 1, .tid = 1 },
+			      thread->pid, thread->tid);
+	auxtrace_writer__comm(writer(s), id(s), slash ? slash + 1 : name, false);
+	map_file(s, line, name);
+	s->listing = false;
+}
+
 static void map_kernel(struct gen_scenario *s, struct auxtrace_writer_map *map, bool guest)
 {
 	struct auxtrace_writer_id machine = { .pid = guest ? 0 : -1 };
@@ -268,6 +284,7 @@ const struct gen_directive gen_task_directives[] = {
 	{ "switch", do_switch },
 	{ "comm", do_comm },
 	{ "exec", do_exec },
+	{ "list", do_list },
 	{ "fork", do_fork },
 	{ "exit", do_exit },
 	{ "mmap", do_mmap },

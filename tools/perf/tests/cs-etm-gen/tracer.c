@@ -22,6 +22,7 @@ static const struct {
 	{ 0xfc000000, 0x94000000, P0 | DIRECT | LINK },		/* BL */
 	{ 0xff000000, 0x54000000, P0 | DIRECT | CONDITIONAL },	/* B.cond, BC.cond */
 	{ 0x7c000000, 0x34000000, P0 | DIRECT | CONDITIONAL },	/* CBZ, CBNZ, TBZ, TBNZ */
+	{ 0x7e000000, 0x74000000, P0 | DIRECT | CONDITIONAL },	/* CB, CBB, CBH */
 	{ 0xfeff0000, 0xd63f0000, P0 | INDIRECT | LINK },	/* BLR, BLRAA and so on */
 	{ 0xfe1f0000, 0xd61f0000, P0 | INDIRECT },		/* BR, RET and so on */
 	{ 0xfffff0ff, 0xd50330df, P0 },				/* ISB */
