@@ -308,6 +308,29 @@ injected()
 check_bases 'a file from perf inject reads back the same' injected 'unit 0-1 ts'
 check_bases 'the same, per-thread' injected 'record per-thread; unit 0-1'
 
+# contained SETUP SWITCH: two programs at the same addresses take turns on CPU 0, without context IDs.
+contained()
+{
+	local turn threads
+
+	programs
+	generate "$1" "thread 200 contained; exec /other; log other.log; thread 100 contained; $APP" \
+		'fork 101 thread; cpu 1; thread 101; start; cpu 0' "$(
+		for turn in {1..8}; do
+			echo "thread $((turn % 2 ? 100 : 200)); start; in; run $((turn < 7 ? 20000 : 99999999))"
+			echo "irq; out; $2"
+		done)"
+	for threads in 1 3; do
+		config "threads=$threads"
+		is_quietly app.log --tid 100
+		is_quietly other.log --tid 200
+	done
+	with_both is_quietly other.log --tid 200
+}
+check_bases 'in a PID namespace, processes that share a busy sink' contained \
+	'unit 0-1 sink=0 sync=1000000' stop
+check_bases 'the same, swapping contexts in one TRBE buffer' contained 'unit 0-1 ete ts sync=256' ''
+
 jit()
 {
 	generate 'record monotonic; unit 0 ts' 'elf /vm 0x400000; vm: nop; blr' 'start; exec /vm' \

@@ -76,6 +76,10 @@ static const struct {
 		"Record cut short by the end of its buffer",
 		"Record with a larger buffer (-m ,SIZE).",
 	},
+	[AUXTRACE_LOSS_NO_THREAD] = {
+		"Cannot tell which thread ran",
+		"The trace has no context IDs, as in a PID namespace. Use --per-thread.",
+	},
 };
 
 static struct auxtrace_loss *gathered;

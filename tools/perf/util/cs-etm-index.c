@@ -301,6 +301,7 @@ static int add_ring(struct ring *ring, const struct cs_etm_index_record *record,
 		like->flags = (record->flags & lasting) | format;
 		like->last_event = record->place.nr;
 		like->first_event = min(like->first_event, like->last_event);
+		like->emptied = min(like->emptied, like->last_event);
 		like->cpu = record->place.cpu;
 		if (!whole_cpu)
 			like->tid = record->place.tid;
@@ -309,6 +310,9 @@ static int add_ring(struct ring *ring, const struct cs_etm_index_record *record,
 		like->flags |= record->flags;
 		err = err ?: add_claimed(ring, &record->place);
 		like->first_event = like->last_event;
+		if (record->place.start != record->place.end ||
+		    (record->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW))
+			like->emptied = like->last_event;
 	}
 
 	like->flags &= lasting;

@@ -28,6 +28,7 @@ struct cs_etm_slice {
 	u64 buffer;		/* where in the spool the buffer is that it starts in */
 	u64 flags;		/* PERF_AUX_FLAG_* */
 	u32 first_event, last_event;
+	u32 emptied;		/* the ring's last record before it that took trace from the sink */
 	int ring;		/* its CPU or, if the recording is per thread, its thread */
 	int cpu;		/* -1 if not known */
 	pid_t tid;		/* -1 if not known */

@@ -13,6 +13,7 @@
 #include "cs-etm-decoder/cs-etm-traceid.h"
 #include "cs-etm-index.h"
 #include "cs-etm-parts.h"
+#include "cs-etm-turns.h"
 #include "debug.h"
 #include "util.h"
 
@@ -331,7 +332,8 @@ static int compare_parts(const void *left, const void *right)
 }
 
 int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *index,
-			bool timestamps, struct cs_etm_pool *pool)
+			struct cs_etm_turns *turns, bool timestamps, bool synced,
+			struct cs_etm_pool *pool)
 {
 	struct builder b = {
 		.parts = parts,
@@ -349,8 +351,13 @@ int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *i
 	cs_etm_pool__spread(pool, index->nr_slices, scan_slice, &b);
 
 	for (size_t i = 0; !err && i < index->nr_slices; i++) {
+		size_t first = parts->nr;
+
 		b.slice = &index->slices[i];
 		err = add_slice(&b, &parts->scans[i]);
+		if (parts->nr > first)
+			cs_etm_turns__assign(turns, index, parts->parts + first,
+					     parts->parts + parts->nr, synced);
 	}
 
 	/* Threads that shared a sink wrote into each other's rings. */

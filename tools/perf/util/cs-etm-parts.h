@@ -7,6 +7,7 @@
 
 struct cs_etm_index;
 struct cs_etm_slice;
+struct cs_etm_turns;
 
 /* A stream, or else a loss that is known before any decoding */
 struct cs_etm_part {
@@ -36,9 +37,13 @@ struct cs_etm_parts {
 	size_t nr_scans;
 };
 
-/* With @timestamps, the units in one slice can be told apart in time. */
+/*
+ * With @timestamps, the units in one slice can be told apart in time. With
+ * @synced, that is the time of the side-band events.
+ */
 int cs_etm_parts__build(struct cs_etm_parts *parts, const struct cs_etm_index *index,
-			bool timestamps, struct cs_etm_pool *pool);
+			struct cs_etm_turns *turns, bool timestamps, bool synced,
+			struct cs_etm_pool *pool);
 void cs_etm_parts__exit(struct cs_etm_parts *parts);
 
 /* The index after the last part of the source that part @first belongs to */

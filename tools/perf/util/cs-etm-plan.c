@@ -169,6 +169,10 @@ static bool lacks_threads(const struct cs_etm_stream *stream, const struct filte
 		if (filter->tids[i] == stream->tid ||
 		    (stream->unit->tid_source && may_name(&stream->bytes, filter->tids[i])))
 			return false;
+		for (u32 j = 0; j < stream->nr_turns; j++) {
+			if (stream->turns[j].tid == filter->tids[i] || stream->turns[j].tid == -1)
+				return false;
+		}
 	}
 	return true;
 }

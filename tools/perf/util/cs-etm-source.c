@@ -132,6 +132,37 @@ static int prepare_clock(struct cs_etm_source *src, u64 count)
 	return 0;
 }
 
+static int report(struct cs_etm_source *src, enum auxtrace_loss_cause cause,
+		  const struct cs_etm_loss *loss)
+{
+	struct auxtrace_loss_event event = {
+		.cause = cause,
+		.cpu = src->part->cpu,
+		.pid = src->scope.pid,
+		.tid = src->scope.tid,
+		.ip = loss->ip,
+		.time = cs_etm_sampler__time(src),
+		.bytes = loss->bytes,
+		.file = loss->file,
+		.text = loss->text,
+	};
+
+	/* Lost data leaves the next bytes without a sync point, and the kernel may flag it twice. */
+	if (src->told_lost &&
+	    (cause == AUXTRACE_LOSS_NO_SYNC || (cause == AUXTRACE_LOSS_DATA && !loss->bytes)))
+		return 0;
+	src->told_lost = cause == AUXTRACE_LOSS_DATA;
+	return auxtrace_loss__report(src->common->loss, &event);
+}
+
+static int report_unsure(struct cs_etm_source *src, u64 ip)
+{
+	if (src->told_unsure)
+		return 0;
+	src->told_unsure = true;
+	return report(src, AUXTRACE_LOSS_NO_THREAD, &(struct cs_etm_loss) { .ip = ip });
+}
+
 static int pass_to(struct cs_etm_source *src, u32 to)
 {
 	struct cs_etm_tap *tap = src->common->opts->tap;
@@ -161,7 +192,9 @@ static int step(struct cs_etm_source *src)
 		return CS_ETM_SOURCE_WAITS;
 
 	cs_etm_sampler__fold(src);
-	if (!src->entered)
+	if (src->scope.unsure)
+		err = report_unsure(src, range->start);
+	if (!err && !src->entered)
 		err = enter(src);
 	if (!err && src->stack)
 		err = update_stacks(src, flags, range->start);
@@ -206,29 +239,6 @@ static u32 next_step(const struct cs_etm_source *src, u32 end)
 	if (src->feed.count + ranges[end - 1].count < src->due)
 		return end;
 	return cs_etm_bisect(first, end, i, src->feed.count + ranges[i].count >= src->due);
-}
-
-static int report(struct cs_etm_source *src, enum auxtrace_loss_cause cause,
-		  const struct cs_etm_loss *loss)
-{
-	struct auxtrace_loss_event event = {
-		.cause = cause,
-		.cpu = src->part->cpu,
-		.pid = src->scope.pid,
-		.tid = src->scope.tid,
-		.ip = loss->ip,
-		.time = cs_etm_sampler__time(src),
-		.bytes = loss->bytes,
-		.file = loss->file,
-		.text = loss->text,
-	};
-
-	/* Lost data leaves the next bytes without a sync point, and the kernel may flag it twice. */
-	if (src->told_lost &&
-	    (cause == AUXTRACE_LOSS_NO_SYNC || (cause == AUXTRACE_LOSS_DATA && !loss->bytes)))
-		return 0;
-	src->told_lost = cause == AUXTRACE_LOSS_DATA;
-	return auxtrace_loss__report(src->common->loss, &event);
 }
 
 static int take_exception(struct cs_etm_source *src, const struct cs_etm_record *record, u64 count)
@@ -289,8 +299,10 @@ static int take_gap(struct cs_etm_source *src, enum cs_etm_gap gap, u64 next_pc,
 
 static void take_scope(struct cs_etm_source *src, const struct cs_etm_record *record, u64 count)
 {
-	if (record->scope.tid != src->scope.tid || record->scope.guest != src->scope.guest)
+	if (record->scope.tid != src->scope.tid || record->scope.guest != src->scope.guest ||
+	    record->scope.pid != src->scope.pid)
 		leave(src);
+	src->told_unsure &= record->scope.unsure;
 	src->scope = record->scope;
 	src->unwanted = src->common->opts->some_threads &&
 			!cs_etm_options__want_thread(src->scope.pid, src->scope.tid);
@@ -364,6 +376,10 @@ static int take_record(struct cs_etm_source *src, const struct cs_etm_record *re
 	case CS_ETM_REC_GAP:
 		return take_gap(src, record->code, record->next_pc, count);
 	default:
+		/* Then it is not for want of a file that there is no code. */
+		if (src->scope.unsure && src->scope.pid == -1 && !record->loss.file &&
+		    record->code == AUXTRACE_LOSS_NO_CODE)
+			return report_unsure(src, record->loss.ip);
 		return report(src, record->code, &record->loss);
 	}
 }
@@ -428,6 +444,7 @@ static void start_part(struct cs_etm_source *src)
 	src->scope = (struct cs_etm_scope) { .pid = owner ? owner->pid : -1, .tid = stream->tid };
 	if (stream->headless)
 		lose_trace(src);
+	src->told_unsure = false;
 	if (src->part->skipped)
 		src->told_lost = false;
 }

@@ -49,6 +49,7 @@ struct cs_etm_source {
 	bool entered;		/* @stack is that of @scope's thread */
 	bool lost;		/* trace is missing since the last range */
 	bool told_lost;		/* and that was the last thing to be reported */
+	bool told_unsure;	/* that @scope's thread is not known */
 
 	/* The last range, whose branch sample waits for the next one */
 	struct {

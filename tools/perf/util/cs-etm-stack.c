@@ -350,6 +350,11 @@ int cs_etm_stack__resume(struct cs_etm_stack *stack, u64 addr)
 	if (!stack->stacks->opts->call_stacks)
 		return 0;
 
+	/* Another thread of the process may have stopped at the same address. */
+	if (stack->tid == -1 && !in_kernel(stack, addr)) {
+		forget(stack);
+		return 0;
+	}
 	if (gap != CS_ETM_GAP_CODE)
 		return resume_after_pause(stack, &pending, addr);
 

@@ -15,9 +15,11 @@
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
+#include "machine.h"
 #include "sample.h"
 #include "session.h"
 #include "synthetic-events.h"
+#include "thread.h"
 
 /* The type of control flow event that perf script knows from Intel PT */
 #define CFE_INTR	1
@@ -234,6 +236,16 @@ static int hand_over(struct cs_etm_synth *synth, enum cs_etm_event which,
 	return err > 0 ? -EINVAL : err;
 }
 
+/* perf finds the maps of a sample by its thread, and all that are not known have the ID -1. */
+static void forget_other_process(struct machine *machine, pid_t pid)
+{
+	struct thread *thread = machine__find_thread(machine, -1, -1);
+
+	if (thread && thread__pid(thread) != pid)
+		machine__remove_thread(machine, thread);
+	thread__put(thread);
+}
+
 int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
 			 const struct cs_etm_sample *from)
 {
@@ -251,6 +263,8 @@ int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
 	sample.stream_id = sample.id;
 	sample.pid = from->scope->pid;
 	sample.tid = from->scope->tid;
+	if (from->scope->unsure)
+		forget_other_process(&synth->session->machines.host, sample.pid);
 	sample.cpu = from->cpu;
 	sample.cpumode = cpumode_of(synth, from);
 	sample.time = from->time;

@@ -21,6 +21,7 @@
 #include "cs-etm-merge.h"
 #include "cs-etm-plan.h"
 #include "cs-etm-source.h"
+#include "cs-etm-turns.h"
 #include "debug.h"
 #include "evlist.h"
 #include "evsel.h"
@@ -38,6 +39,7 @@ struct cs_etm {
 	struct auxtrace_sideband sideband;
 	struct auxtrace_loss loss;
 	struct cs_etm_index index;
+	struct cs_etm_turns turns;
 	struct cs_etm_maps maps;
 	struct cs_etm_synth synth;
 	struct cs_etm_dump dump;
@@ -92,6 +94,7 @@ static int cs_etm__process_event(struct perf_session *session, union perf_event 
 	if (etm->opts.itrace.log_plus_flags & AUXTRACE_LOG_FLG_ALL_PERF_EVTS)
 		cs_etm_log__event(event, &session->machines.host);
 	return cs_etm_index__add_event(&etm->index, event, sample, nr) ?:
+	       cs_etm_turns__add_event(&etm->turns, event, sample, nr) ?:
 	       cs_etm_maps__add_event(&etm->maps, event, sample, nr) ?:
 	       auxtrace_sideband__add(&etm->sideband, event, sample,
 				      cs_etm__must_hold(etm, event, sample));
@@ -170,7 +173,8 @@ static int cs_etm__decode(struct cs_etm *etm)
 		return err;
 
 	err = cs_etm_decoders__init(decoders, &opts->setup, cs_etm__nr_threads(etm));
-	err = err ?: cs_etm_parts__build(&parts, &etm->index, opts->timestamps, decoders->pool);
+	err = err ?: cs_etm_parts__build(&parts, &etm->index, &etm->turns, opts->timestamps,
+					 cs_etm_options__synced(opts), decoders->pool);
 	err = err ?: cs_etm_plan__build(&plan, &parts, opts, &etm->maps, &etm->sideband,
 					decoders->pool);
 	err = err ?: cs_etm_merge__run(&common, &parts, &plan);
@@ -210,6 +214,7 @@ static void cs_etm__free(struct perf_session *session)
 	if (etm->opts.itrace.log)
 		cs_etm_log__close();
 	cs_etm_synth__exit(&etm->synth);
+	cs_etm_turns__exit(&etm->turns);
 	cs_etm_maps__exit(&etm->maps);
 	auxtrace_loss__exit(&etm->loss);
 	auxtrace_sideband__exit(&etm->sideband);
@@ -272,7 +277,8 @@ static int cs_etm__init(struct cs_etm *etm, const struct perf_record_auxtrace_in
 		return err;
 
 	evsel = cs_etm__evsel(session);
-	err = cs_etm_options__init(&etm->opts, session, &etm->md, evsel) ?:
+	err = cs_etm_turns__init(&etm->turns, session->evlist, etm->md.nr_cpus) ?:
+	      cs_etm_options__init(&etm->opts, session, &etm->md, evsel) ?:
 	      cs_etm_synth__init(&etm->synth, session, &etm->opts, &etm->maps.code, evsel);
 	if (!err && etm->opts.itrace.log)
 		cs_etm_log__open(&etm->opts.itrace);

@@ -96,6 +96,8 @@ static void write_events(struct gen_recorder *rec)
 	dummy.config = PERF_COUNT_SW_DUMMY;
 	dummy.mmap = dummy.mmap2 = dummy.comm = dummy.comm_exec = dummy.task = 1;
 	dummy.context_switch = !rec->per_thread;
+	if (rec->no_switch_cpu)
+		dummy.sample_type &= ~PERF_SAMPLE_CPU;
 	dummy.text_poke = rec->kernel;
 	auxtrace_writer__event(rec->writer, "dummy:u", &dummy);
 
@@ -182,7 +184,8 @@ void gen_recorder__read_rings(struct gen_recorder *rec)
 	rec->unread = 0;
 }
 
-void gen_recorder__start(struct gen_recorder *rec, struct gen_unit *unit, int pid, int tid)
+void gen_recorder__start(struct gen_recorder *rec, struct gen_unit *unit, int pid, int tid,
+			 bool contained)
 {
 	struct auxtrace_writer *w = gen_recorder__writer(rec);
 
@@ -191,6 +194,8 @@ void gen_recorder__start(struct gen_recorder *rec, struct gen_unit *unit, int pi
 	unit->active = true;
 	unit->pid = pid;
 	unit->tid = tid;
+	unit->tracer.context.has_cid = unit->has_cid && !contained;
+	unit->tracer.context.has_vmid = unit->has_vmid && !contained;
 	rec->sinks[unit->sink_id].nr_active++;
 	gen_tracer__restart(&unit->tracer);
 	if (unit->foreign)

@@ -26,6 +26,7 @@ struct gen_unit {
 	bool foreign;		/* it only writes to the sink: the file does not know it */
 	struct gen_tracer tracer;
 
+	bool has_cid, has_vmid;	/* as perf asked; the driver may leave them off */
 	bool active, announced;
 	int pid, tid;		/* whose AUX record is open */
 };
@@ -47,6 +48,7 @@ struct gen_recorder {
 	const char *path;
 	int header, hw_id_minor;
 	bool per_thread, sample_time, kernel, monotonic;
+	bool no_switch_cpu;		/* the tracking event has no CPU field */
 	bool cycles;			/* has an ordinary event too */
 	size_t snapshot;		/* the size of a ring that is overwritten; else 0 */
 	u32 batch;			/* AUX records for each time that the rings are read */
@@ -70,7 +72,9 @@ void gen_recorder__close(struct gen_recorder *rec);
 /* Whom a record is about. It takes a nanosecond, so that no two have the same time. */
 struct auxtrace_writer_id gen_recorder__id(struct gen_recorder *rec, int cpu, int pid, int tid);
 
-void gen_recorder__start(struct gen_recorder *rec, struct gen_unit *unit, int pid, int tid);
+/* For a thread that is @contained in a PID namespace, the driver leaves context IDs off. */
+void gen_recorder__start(struct gen_recorder *rec, struct gen_unit *unit, int pid, int tid,
+			 bool contained);
 /* Pass on most of what @unit has written, for another source of its sink to follow. */
 void gen_recorder__yield(struct gen_recorder *rec, struct gen_unit *unit);
 void gen_recorder__stop(struct gen_recorder *rec, struct gen_unit *unit,

@@ -17,6 +17,7 @@ struct gen_line {
 
 struct gen_thread {
 	int pid, tid;
+	bool contained;			/* in a PID namespace */
 	const struct gen_bytes *log;	/* of what it executes */
 	u64 bias;			/* added to the log's addresses */
 	size_t run;			/* the place in the log */

@@ -50,6 +50,7 @@ static void do_record(struct gen_scenario *s, struct gen_line *line)
 	rec->sample_time |= gen_take_flag(line, "sample-time");
 	rec->kernel |= gen_take_flag(line, "kernel");
 	rec->monotonic |= gen_take_flag(line, "monotonic");
+	rec->no_switch_cpu |= gen_take_flag(line, "no-switch-cpu");
 	rec->cycles |= gen_take_flag(line, "cycles");
 	rec->snapshot = gen_take_option(line, "snapshot", rec->snapshot);
 	rec->batch = gen_take_option(line, "batch", rec->batch);
@@ -121,6 +122,8 @@ static struct gen_unit *new_unit(int cpu, struct gen_line *line)
 		gen_die("sinks are numbered below %d", GEN_MAX_CPUS);
 
 	unit->configr = gen_take_option(line, "configr", configure_tracer(&unit->tracer, line));
+	unit->has_cid = unit->tracer.context.has_cid;
+	unit->has_vmid = unit->tracer.context.has_vmid;
 	unit->idr0 = gen_take_option(line, "idr0", IDR0);
 	unit->idr1 = gen_take_option(line, "idr1", ete ? IDR1_ETE : IDR1_ETM_4_4);
 	unit->idr2 = gen_take_option(line, "idr2", IDR2);

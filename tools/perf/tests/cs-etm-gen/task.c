@@ -66,6 +66,27 @@ static void do_thread(struct gen_scenario *s, struct gen_line *line)
 	int tid = gen_take_number(line, "the thread ID");
 
 	s->thread = find_thread(s, gen_take_option(line, "pid", tid), tid);
+	s->thread->contained |= gen_take_flag(line, "contained");
+}
+
+/* If the unit goes on tracing, its AUX record will be in the name of the current thread. */
+static void take_over(struct gen_scenario *s)
+{
+	if (s->rec.per_thread)
+		return;
+	s->unit->pid = s->thread->pid;
+	s->unit->tid = s->thread->tid;
+}
+
+static void do_out(struct gen_scenario *s, struct gen_line *line __maybe_unused)
+{
+	auxtrace_writer__switch(writer(s), id(s), true);
+}
+
+static void do_in(struct gen_scenario *s, struct gen_line *line __maybe_unused)
+{
+	auxtrace_writer__switch(writer(s), id(s), false);
+	take_over(s);
 }
 
 static void do_switch(struct gen_scenario *s, struct gen_line *line)
@@ -77,6 +98,7 @@ static void do_switch(struct gen_scenario *s, struct gen_line *line)
 	next = s->thread;
 	auxtrace_writer__switch_cpu_wide(writer(s), out, true, next->pid, next->tid);
 	auxtrace_writer__switch_cpu_wide(writer(s), id(s), false, prev->pid, prev->tid);
+	take_over(s);
 }
 
 static void do_comm(struct gen_scenario *s, struct gen_line *line)
@@ -282,6 +304,8 @@ static void do_time(struct gen_scenario *s, struct gen_line *line)
 const struct gen_directive gen_task_directives[] = {
 	{ "thread", do_thread },
 	{ "switch", do_switch },
+	{ "out", do_out },
+	{ "in", do_in },
 	{ "comm", do_comm },
 	{ "exec", do_exec },
 	{ "list", do_list },

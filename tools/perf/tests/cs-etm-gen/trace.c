@@ -18,7 +18,7 @@ static struct gen_tracer *tracer(struct gen_scenario *s)
 {
 	struct gen_thread *thread = gen_task__current(s);
 
-	gen_recorder__start(&s->rec, s->unit, thread->pid, thread->tid);
+	gen_recorder__start(&s->rec, s->unit, thread->pid, thread->tid, thread->contained);
 	s->unit->tracer.now = (s->rec.now - s->rec.time_zero) / s->rec.tick;
 	return &s->unit->tracer;
 }

@@ -32,11 +32,16 @@ struct cs_etm_ahead cs_etm_ahead__find(const struct cs_etm_setup *setup,
 }
 
 void cs_etm_context__init(struct cs_etm_context *ctx, const struct cs_etm_setup *setup,
-			  const struct cs_etm_stream *stream,
+			  const struct cs_etm_stream *stream, size_t pos,
 			  struct cs_etm_ahead (*look_ahead)(struct cs_etm_context *ctx))
 {
 	*ctx = (struct cs_etm_context) {
-		.state = { .tid = stream->tid, .until = NEVER },
+		.state = {
+			.tid = stream->tid,
+			.until = NEVER,
+			.awaits_context = true,
+			.counting = stream->counted && pos == stream->bytes.from,
+		},
 		.setup = setup,
 		.stream = stream,
 		.look_ahead = look_ahead,
@@ -54,8 +59,41 @@ static u32 last_event(const struct cs_etm_context *ctx)
 	return ctx->state.time ? event_at(ctx->setup, ctx->state.time) : ctx->stream->first_event;
 }
 
-/* The scope of code that ran some time from event @from to event @to */
-static void place(struct cs_etm_context *ctx, u32 from, u32 to)
+/* Find the thread by the turns from event @from to event @to, and lower @*next to the next. */
+static void take_turn(struct cs_etm_context *ctx, u32 from, u32 to, u32 *next)
+{
+	const struct cs_etm_stream *stream = ctx->stream;
+	const struct cs_etm_turn *turns = stream->turns, *turn;
+	struct cs_etm_context_state *state = &ctx->state;
+	u32 nr = stream->nr_turns, first = 0, end = nr;
+
+	if (ctx->setup->event_times) {
+		first = cs_etm_bisect(1, nr, i, turns[i].event > from) - 1;
+		end = cs_etm_bisect(1, nr, i, turns[i].event > to);
+		if (end < nr)
+			*next = min(*next, turns[end].event);
+	} else if (state->counting) {
+		u32 starts = stream->starts + state->starts;
+
+		first = cs_etm_bisect(0, nr, i, turns[i].starts >= starts);
+		end = cs_etm_bisect(0, nr, i, turns[i].starts > starts);
+	}
+	if (first >= end) {
+		first = 0;
+		end = nr;
+	}
+
+	turn = &turns[end - 1];
+	state->tid = turn->same_tid >= end - 1 - first ? turn->tid : -1;
+	state->unsure = state->tid == -1;
+	state->pid = state->unsure && turn->same_pid >= end - 1 - first ? turn->pid : 0;
+}
+
+/*
+ * The scope of code that ran some time from event @from to event @to. Only if
+ * the kernel has run, it may be that of another thread.
+ */
+static void place(struct cs_etm_context *ctx, u32 from, u32 to, bool kernel_ran)
 {
 	const struct cs_etm_spaces *all = &ctx->setup->code->spaces;
 	struct cs_etm_context_state *state = &ctx->state;
@@ -63,10 +101,17 @@ static void place(struct cs_etm_context *ctx, u32 from, u32 to)
 	const struct cs_etm_owner *owner = NULL;
 	u32 next = NO_EVENT;
 
-	/* What a guest runs, nothing says. */
+	if (kernel_ran && state->nameless && ctx->stream->nr_turns)
+		take_turn(ctx, from, to, &next);
+
+	/* There are no side-band events for a guest's processes. */
 	*scope = (struct cs_etm_scope) { .guest = state->guest };
 	if (!state->guest) {
-		owner = cs_etm_spaces__owner(all, state->tid, to, &next);
+		/* The threads of one process have the same code. */
+		if (!state->unsure || state->pid > 0)
+			owner = cs_etm_spaces__owner(all, state->unsure ? state->pid : state->tid,
+						     to, &next);
+		scope->unsure = state->unsure;
 		scope->tid = state->tid;
 		scope->pid = owner ? owner->pid : state->tid ? -1 : 0;
 	}
@@ -91,7 +136,7 @@ bool cs_etm_context__unsettled(const struct cs_etm_context *ctx)
 	       ctx->state.until <= ctx->setup->event_times[ctx->stream->last_event];
 }
 
-static void place_by_next_timestamp(struct cs_etm_context *ctx)
+static void place_by_next_timestamp(struct cs_etm_context *ctx, bool kernel_ran)
 {
 	struct cs_etm_context_state *state = &ctx->state;
 	u32 from, to;
@@ -109,15 +154,15 @@ static void place_by_next_timestamp(struct cs_etm_context *ctx)
 	from = last_event(ctx);
 	to = state->ahead.time == NEVER ? ctx->stream->last_event :
 					  event_at(ctx->setup, state->ahead.time);
-	place(ctx, from, max(from, to));
+	place(ctx, from, max(from, to), kernel_ran);
 }
 
-static void place_on_return(struct cs_etm_context *ctx)
+static void place_on_return(struct cs_etm_context *ctx, bool kernel_ran)
 {
 	u32 from = last_event(ctx);
 
-	place(ctx, from, ctx->setup->event_times ? from : ctx->stream->last_event);
-	place_by_next_timestamp(ctx);
+	place(ctx, from, ctx->setup->event_times ? from : ctx->stream->last_event, kernel_ran);
+	place_by_next_timestamp(ctx, kernel_ran);
 }
 
 static bool tell_change(struct cs_etm_context *ctx, struct cs_etm_output *out,
@@ -134,11 +179,18 @@ void cs_etm_context__switch(struct cs_etm_context *ctx, struct cs_etm_output *ou
 {
 	const struct cs_etm_unit *unit = ctx->stream->unit;
 	struct cs_etm_context_state *state = &ctx->state;
+	/* Else it only repeats the context, after a sync point or Trace On. */
+	bool kernel_ran = !state->known || !state->nameless || state->el || new->el;
 
-	if (unit->tid_source == CS_ETM_TID_CONTEXTID && new->has_context_id)
-		state->tid = new->context_id;
-	else if (unit->tid_source == CS_ETM_TID_VMID && new->has_vmid)
-		state->tid = new->vmid;
+	if (cs_etm_pkt_context__names(new, unit)) {
+		state->tid = unit->tid_source == CS_ETM_TID_VMID ? new->vmid : new->context_id;
+		state->pid = 0;
+		state->nameless = false;
+		state->unsure = false;
+	} else if (state->awaits_context) {
+		state->nameless = true;
+	}
+	state->awaits_context = false;
 
 	/* Under a host at EL2, EL1 is a guest, and so is the EL0 that it returns to. */
 	if (new->el)
@@ -146,7 +198,7 @@ void cs_etm_context__switch(struct cs_etm_context *ctx, struct cs_etm_output *ou
 	state->el = new->el;
 	state->known = true;
 
-	place_on_return(ctx);
+	place_on_return(ctx, kernel_ran);
 	cs_etm_output__record(out, CS_ETM_REC_SCOPE, true)->scope = state->scope;
 }
 
@@ -168,7 +220,7 @@ void cs_etm_context__timestamp(struct cs_etm_context *ctx, struct cs_etm_output 
 		struct cs_etm_scope old = state->scope;
 		u32 now = last_event(ctx);
 
-		place(ctx, now, now);
+		place(ctx, now, now, state->el);
 		tell_change(ctx, out, &old);
 	}
 }
@@ -182,7 +234,7 @@ void cs_etm_context__trace_on(struct cs_etm_context *ctx, struct cs_etm_output *
 		state->ahead.gaps--;
 	state->guest = state->guest && state->el;
 	if (state->known) {
-		place_on_return(ctx);
+		place_on_return(ctx, true);
 		tell_change(ctx, out, &old);
 	}
 }
@@ -191,6 +243,6 @@ bool cs_etm_context__retry(struct cs_etm_context *ctx, struct cs_etm_output *out
 {
 	struct cs_etm_scope old = ctx->state.scope;
 
-	place_by_next_timestamp(ctx);
+	place_by_next_timestamp(ctx, ctx->state.el);
 	return tell_change(ctx, out, &old);
 }

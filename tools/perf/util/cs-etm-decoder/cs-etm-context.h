@@ -28,6 +28,21 @@ struct cs_etm_setup {
 	u32 nr_events;
 };
 
+enum cs_etm_turn_kind {
+	CS_ETM_TURN_START,	/* the unit is started for the thread */
+	CS_ETM_TURN_IN,
+	CS_ETM_TURN_OUT,	/* the thread is about to leave */
+};
+
+/* From @event on, a CPU ran this thread. An ID that is not known is -1. */
+struct cs_etm_turn {
+	u32 event;
+	pid_t pid, tid;
+	enum cs_etm_turn_kind kind;
+	u32 starts;		/* of the unit, up to and including this turn */
+	u32 same_pid, same_tid;	/* so many turns just before it have the same */
+};
+
 /* What one unit wrote between being started and being stopped */
 struct cs_etm_stream {
 	const struct cs_etm_unit *unit;
@@ -35,6 +50,12 @@ struct cs_etm_stream {
 	pid_t tid;		/* until the trace names one */
 	u32 first_event, last_event;	/* it was written between these */
 	bool headless;		/* its start is expected to be missing */
+
+	/* For where the trace names no thread */
+	const struct cs_etm_turn *turns;
+	u32 nr_turns;
+	u32 starts;		/* of the unit, before the stream */
+	bool counted;		/* the trace shows each later start, and nothing that looks like one */
 };
 
 /* The next timestamp, and how often tracing is turned on again before it */
@@ -50,9 +71,16 @@ struct cs_etm_context_state {
 	u64 until;		/* @scope holds before this time */
 	struct cs_etm_ahead ahead;	/* all zero until someone has looked */
 	pid_t tid;
-	u16 el;
+	pid_t pid;		/* if only that is known of the thread */
+	u32 starts;		/* so far, if they are being counted */
+	u32 el;
 	bool guest;
 	bool known;		/* a context packet has come */
+	bool nameless;		/* the unit was started without context IDs */
+	bool unsure;		/* and the turns do not tell the thread */
+	bool synced;		/* see cs_etm_pkt__shows_start() */
+	bool awaits_context;	/* the first after a sync point has all that the unit traces */
+	u16 counting;
 };
 
 struct cs_etm_context {
@@ -67,13 +95,48 @@ static inline u64 cs_etm_setup__time(const struct cs_etm_setup *setup, u64 times
 	return setup->to_time && timestamp ? setup->to_time(setup, timestamp) : timestamp;
 }
 
+/* Does @context hold the ID of the thread? */
+static inline bool cs_etm_pkt_context__names(const struct cs_etm_pkt_context *context,
+					     const struct cs_etm_unit *unit)
+{
+	return unit->tid_source == CS_ETM_TID_VMID ? context->has_vmid :
+	       unit->tid_source == CS_ETM_TID_CONTEXTID && context->has_context_id;
+}
+
+/*
+ * A unit that is started writes a sync point and then Trace On, or nothing more
+ * if no traced code runs. @*synced says that only such a sync point has come.
+ */
+static inline bool cs_etm_pkt__shows_start(const struct cs_etm_pkt *pkt, bool *synced)
+{
+	bool start = *synced && (pkt->type == CS_ETM_PKT_SYNC || pkt->type == CS_ETM_PKT_END ||
+				 pkt->type == CS_ETM_PKT_TRACE_ON);
+
+	if (start || pkt->type == CS_ETM_PKT_SYNC || pkt->type >= CS_ETM_PKT_ATOMS ||
+	    pkt->has_context)
+		*synced = pkt->type == CS_ETM_PKT_SYNC;
+	return start;
+}
+
 /* Decode on to the next timestamp. */
 struct cs_etm_ahead cs_etm_ahead__find(const struct cs_etm_setup *setup,
 				       struct cs_etm_pkt_decoder *dec);
 
+/* Decoding starts at @pos of the stream's bytes. */
 void cs_etm_context__init(struct cs_etm_context *ctx, const struct cs_etm_setup *setup,
-			  const struct cs_etm_stream *stream,
+			  const struct cs_etm_stream *stream, size_t pos,
 			  struct cs_etm_ahead (*look_ahead)(struct cs_etm_context *ctx));
+
+/* Every packet must come here first. */
+static inline void cs_etm_context__packet(struct cs_etm_context *ctx, const struct cs_etm_pkt *pkt)
+{
+	struct cs_etm_context_state *state = &ctx->state;
+
+	if (likely(!state->synced && pkt->type != CS_ETM_PKT_SYNC))
+		return;
+	state->awaits_context = true;
+	state->starts += cs_etm_pkt__shows_start(pkt, &state->synced) && state->counting;
+}
 
 /* One for each kind of packet. They write the records that it calls for. */
 void cs_etm_context__switch(struct cs_etm_context *ctx, struct cs_etm_output *out,

@@ -30,7 +30,7 @@ void cs_etm_flow__init(struct cs_etm_flow *flow, const struct cs_etm_setup *setu
 		       const struct cs_etm_stream *stream, size_t pos)
 {
 	memset(flow, 0, offsetof(struct cs_etm_flow, packets));
-	cs_etm_context__init(&flow->context, setup, stream, look_ahead);
+	cs_etm_context__init(&flow->context, setup, stream, pos, look_ahead);
 	cs_etm_pkt_decoder__init(&flow->packets, stream->unit, &stream->bytes, pos);
 	flow->state.reported = stream->headless || pos != stream->bytes.from;
 	flow->variant = (flow->packets.config.wait_is_waypoint ? CS_ETM_BLOCK_WAIT : 0) |
@@ -607,6 +607,7 @@ enum cs_etm_flow_status cs_etm_flow__run(struct cs_etm_flow *flow, struct cs_etm
 			gap(flow, CS_ETM_GAP_OFF);
 			return CS_ETM_FLOW_END;
 		}
+		cs_etm_context__packet(&flow->context, &pkt);
 
 		/* The context of a Q packet's address is that of the code after it. */
 		if (pkt.has_context && pkt.type != CS_ETM_PKT_Q &&

@@ -44,6 +44,7 @@ struct cs_etm_ocsd {
 	u8 bytes[CS_ETM_FRAME_BLOCK];
 
 	struct cs_etm_pkt_decoder scout;
+	bool nameless;		/* OpenCSD goes on giving the last ID, though the trace has none */
 };
 
 static bool is_v3(const struct cs_etm_ocsd *ocsd)
@@ -51,18 +52,32 @@ static bool is_v3(const struct cs_etm_ocsd *ocsd)
 	return cs_etm_unit__is_v3(ocsd->context.stream->unit);
 }
 
+/* The elements say nothing of sync points, so read the packets up to the last element's. */
+static void catch_up(struct cs_etm_ocsd *ocsd)
+{
+	const struct cs_etm_unit *unit = ocsd->context.stream->unit;
+	struct cs_etm_pkt pkt = { .type = CS_ETM_PKT_NONE };
+
+	while (!is_v3(ocsd) && pkt.type != CS_ETM_PKT_END &&
+	       cs_etm_pkt_decoder__offset(&ocsd->scout) <= ocsd->element) {
+		cs_etm_pkt_decoder__next(&ocsd->scout, &pkt);
+		cs_etm_context__packet(&ocsd->context, &pkt);
+		if (pkt.has_context && cs_etm_pkt_context__names(&pkt.context, unit))
+			ocsd->nameless = false;
+		else if (pkt.has_context && ocsd->context.state.awaits_context)
+			ocsd->nameless = true;
+	}
+}
+
 static struct cs_etm_ahead look_ahead(struct cs_etm_context *ctx)
 {
 	struct cs_etm_ocsd *ocsd = container_of(ctx, struct cs_etm_ocsd, context);
 	struct cs_etm_pkt_decoder copy;
-	struct cs_etm_pkt pkt = { .type = CS_ETM_PKT_NONE };
 
 	if (is_v3(ocsd))
 		return (struct cs_etm_ahead) { .time = ~0ULL };
 
-	while (pkt.type != CS_ETM_PKT_END &&
-	       cs_etm_pkt_decoder__offset(&ocsd->scout) <= ocsd->element)
-		cs_etm_pkt_decoder__next(&ocsd->scout, &pkt);
+	catch_up(ocsd);
 	copy = ocsd->scout;
 	return cs_etm_ahead__find(ctx->setup, &copy);
 }
@@ -202,10 +217,11 @@ static void take_context(struct cs_etm_ocsd *ocsd, const ocsd_pe_context *contex
 		.context_id = context->context_id,
 		.vmid = context->vmid,
 		.el = context->el_valid ? context->exception_level & 3 : 0,
-		.has_context_id = context->ctxt_id_valid,
-		.has_vmid = context->vmid_valid,
 	};
 
+	catch_up(ocsd);
+	new.has_context_id = context->ctxt_id_valid && !ocsd->nameless;
+	new.has_vmid = context->vmid_valid && !ocsd->nameless;
 	if (ocsd->muted && !context->bits64) {
 		cs_etm_output__clear(ocsd->out);
 		ocsd->muted = false;
@@ -264,6 +280,7 @@ static ocsd_datapath_resp_t take_element(const void *data, const ocsd_trc_index_
 			take_overflow(ocsd);
 		ocsd->overflowed = false;
 		cs_etm_output__gap(out, CS_ETM_GAP_OFF, 0);
+		catch_up(ocsd);
 		cs_etm_context__trace_on(&ocsd->context, out);
 		break;
 	case OCSD_GEN_TRC_ELEM_NO_SYNC:
@@ -397,7 +414,7 @@ struct cs_etm_ocsd *cs_etm_ocsd__new(const struct cs_etm_setup *setup,
 	if (!ocsd)
 		return NULL;
 
-	cs_etm_context__init(&ocsd->context, setup, stream, look_ahead);
+	cs_etm_context__init(&ocsd->context, setup, stream, pos, look_ahead);
 	cs_etm_pkt_decoder__init(&ocsd->scout, stream->unit, &stream->bytes, pos);
 	ocsd->window.code = setup->code;
 	ocsd->pos = pos;

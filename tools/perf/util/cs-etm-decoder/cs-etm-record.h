@@ -64,7 +64,8 @@ struct cs_etm_scope {
 	pid_t pid, tid;
 	struct cs_etm_view user, kernel;
 	u32 needs;		/* the last side-band event that all this rests on */
-	u32 guest;
+	u16 guest;
+	u16 unsure;		/* one of several threads; @tid is -1, and @pid may be */
 };
 
 enum cs_etm_record_type {

@@ -11,7 +11,7 @@ places()
 	awk '
 	BEGIN {
 		split("overflow data bad-packet bad-frame no-sync no-code build-id ambiguous " \
-		      "mismatch no-path unsupported", causes)
+		      "mismatch no-path unsupported collision cut-record no-thread", causes)
 	}
 	/instruction trace error/ {
 		match($0, / code [0-9]+/)
