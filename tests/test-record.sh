@@ -186,6 +186,14 @@ defaults()
 	gives config 0x10 cs_etm/timestamp/
 }
 
+# The emulator opens no event, so only the first one's attribute shows.
+clock()
+{
+	gives clockid 1 cs_etm// -k 1 -C 0
+	record cs_etm// -k 1 --per-thread
+	[[ $(field sample_type) = *TIME* ]] || fail 'perf inject --jit needs the time of each event'
+}
+
 lacking_unit()
 {
 	refused 'CONTEXTIDR_EL2' cs_etm/contextid2/ -C 0
@@ -246,6 +254,7 @@ two_names:two sinks or two configurations are refused with the choices
 two_terms:so are two aliases or two hashes
 no_configid:a kernel without configid is named as the cause, and still takes a sink
 defaults:timestamps and context IDs are on where needed, and off when asked
+clock:-k is taken, and gives the events a time
 lacking_unit:what a trace unit lacks is named
 listed:perf list shows sinks, configurations and presets as perf record takes them
 arm32:the record code compiles for 32-bit Arm
