@@ -148,6 +148,8 @@ static int deliver(struct auxtrace_sideband *sb, u32 nr)
 			sb->aux_time = sb->times[sb->delivered];
 		if (event->header.type == PERF_RECORD_SAMPLE && sb->amend)
 			sb->amend(sb->data, &sample);
+		if (sb->notice)
+			sb->notice(sb->data, event, &sample);
 		err = perf_session__deliver_synth_event(sb->session, event, &sample);
 	}
 	perf_sample__exit(&sample);

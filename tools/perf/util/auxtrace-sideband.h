@@ -32,6 +32,8 @@ struct auxtrace_sideband {
 	u64 aux_time;		/* of the last AUX record delivered */
 	/* May change a sample just before it is delivered */
 	void (*amend)(void *data, struct perf_sample *sample);
+	/* Sees every event just before it is delivered */
+	void (*notice)(void *data, const union perf_event *event, const struct perf_sample *sample);
 	void *data;
 };
 

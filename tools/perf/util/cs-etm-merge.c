@@ -10,6 +10,7 @@
 #include "cs-etm-plan.h"
 #include "cs-etm-source.h"
 #include "debug.h"
+#include "event.h"
 #include "sample.h"
 #include "session.h"
 
@@ -65,6 +66,21 @@ static void amend(void *data, struct perf_sample *sample)
 			stack = own;
 	}
 	cs_etm_synth__amend(merge->common->synth, stack, sample);
+}
+
+/* A thread may come back from a CPU that is not traced to the same place, under other calls. */
+static void notice_absence(void *data, const union perf_event *event,
+			   const struct perf_sample *sample)
+{
+	struct cs_etm_common *common = ((struct merge *)data)->common;
+	struct cs_etm_stack *stack;
+
+	if (event->header.type != PERF_RECORD_SWITCH_CPU_WIDE || sample->cpu == (u32)-1 ||
+	    cs_etm_metadata__unit(common->md, sample->cpu))
+		return;
+	stack = cs_etm_stacks__find(&common->stacks, sample->tid);
+	if (stack && !stack->running)
+		cs_etm_stack__gap(stack, CS_ETM_GAP_TRACE, NULL, 0);
 }
 
 /* Deliver the events that come before @source, and find how far it may go. */
@@ -174,10 +190,11 @@ int cs_etm_merge__run(struct cs_etm_common *common, struct cs_etm_parts *parts,
 	err = err ?: add_sources(&merge, parts);
 	common->decoders.plan = plan->shared;
 	common->decoders.nr_planned = plan->nr_shared;
-	if (opts->itrace.add_callchain || opts->itrace.add_last_branch) {
+	sideband->data = &merge;
+	if (opts->itrace.add_callchain || opts->itrace.add_last_branch)
 		sideband->amend = amend;
-		sideband->data = &merge;
-	}
+	if (opts->call_stacks)
+		sideband->notice = notice_absence;
 
 	auxtrace_progress__start(&merge.progress, plan->bytes);
 	while (!err && first_waiting(&merge) && !session_done())
@@ -186,6 +203,7 @@ int cs_etm_merge__run(struct cs_etm_common *common, struct cs_etm_parts *parts,
 	if (!err && !session_done())
 		err = auxtrace_sideband__deliver(sideband, sideband->nr);
 	sideband->amend = NULL;
+	sideband->notice = NULL;
 
 	for (size_t i = 0; i < merge.nr_sources; i++)
 		cs_etm_source__exit(&merge.sources[i]);

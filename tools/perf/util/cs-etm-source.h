@@ -23,6 +23,7 @@
 /* What all sources work with */
 struct cs_etm_common {
 	const struct cs_etm_options *opts;
+	const struct cs_etm_metadata *md;
 	struct auxtrace_sideband *sideband;
 	struct auxtrace_loss *loss;
 	struct cs_etm_synth *synth;

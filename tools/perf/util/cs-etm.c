@@ -154,6 +154,7 @@ static int cs_etm__decode(struct cs_etm *etm)
 	struct cs_etm_plan plan = {};
 	struct cs_etm_common common = {
 		.opts = opts,
+		.md = &etm->md,
 		.sideband = &etm->sideband,
 		.loss = &etm->loss,
 		.synth = &etm->synth,
