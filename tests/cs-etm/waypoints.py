@@ -50,7 +50,8 @@ def run(command: list[str], lines: list[str]) -> str:
 
 def main(llvm_mc: str, program: str) -> None:
     tried = words()
-    ours = dict(zip(tried, run([program], [f"{w:x}" for w in tried]).split("\n")))
+    answers = run([program], [f"{w:x}" for w in tried]).splitlines()
+    ours = dict(zip(tried, answers))
     listing = run([llvm_mc, "--disassemble", "--show-encoding",
                    "-triple=aarch64", "-mattr=+all"],
                   [" ".join(map(hex, w.to_bytes(4, "little"))) for w in tried])
