@@ -310,8 +310,7 @@ static int add_ring(struct ring *ring, const struct cs_etm_index_record *record,
 		like->flags |= record->flags;
 		err = err ?: add_claimed(ring, &record->place);
 		like->first_event = like->last_event;
-		if (record->place.start != record->place.end ||
-		    (record->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW))
+		if (record->place.start != record->place.end)
 			like->emptied = like->last_event;
 	}
 

@@ -173,17 +173,25 @@ int cs_etm_turns__add_event(struct cs_etm_turns *turns, const union perf_event *
 			out ? other->next_prev_tid : sample->tid, nr);
 }
 
-/* Give @stream the turns after event @since, up to its AUX record. */
+/*
+ * Give @stream the turns after event @since, up to its AUX record. A sink of
+ * one CPU is emptied at each stop, so its trace is from the last start.
+ */
 static void find_turns(const struct cs_etm_cpu_turns *cpu, struct cs_etm_stream *stream, u32 since)
 {
 	const struct cs_etm_turn *all = cpu->turns;
 	size_t end = cs_etm_bisect(0, cpu->nr, i, all[i].event > stream->last_event);
 	size_t first = cs_etm_bisect(0, end, i, all[i].event > since);
 	u32 before = first ? all[first - 1].starts : 0;
-	size_t start = cs_etm_bisect(first, end, i, all[i].starts > before);
+	bool own_sink = !stream->bytes.blocks;
+	size_t start;
+
+	if (own_sink && end && all[end - 1].starts > before)
+		before = all[end - 1].starts - 1;
+	start = cs_etm_bisect(first, end, i, all[i].starts > before);
 
 	/* Unless the unit was started anew, it went on with the thread that it had. */
-	if (start < end && all[first].kind != CS_ETM_TURN_OUT)
+	if (start < end && (own_sink || all[first].kind != CS_ETM_TURN_OUT))
 		first = start;
 	else if (first && (first == end || all[first].kind != CS_ETM_TURN_OUT))
 		first--;

@@ -283,10 +283,10 @@ void gen_recorder__stop(struct gen_recorder *rec, struct gen_unit *unit,
 		gen_bytes__drop(&ring->unread, ring->unread.size - rec->snapshot);
 
 	/*
-	 * The kernel writes no record that has neither bytes nor flags. In a ring
+	 * The kernel writes no record that has neither bytes nor a loss. In a ring
 	 * that is overwritten, the record gives the end of its bytes.
 	 */
-	if (bytes.size || flags)
+	if (bytes.size || damage->flags)
 		auxtrace_writer__aux(rec->writer,
 				     gen_recorder__id(rec, unit->cpu, unit->pid, unit->tid),
 				     ring->head - (rec->snapshot ? 0 : bytes.size), bytes.size,
