@@ -78,6 +78,7 @@ static inline int maps__visit(struct maps *maps, int (*fn)(struct map *map, void
 #endif
 
 #define perf_session__env(session)	(&(session)->header.env)
+#define aux_action			__reserved_3
 #define evlist__stats(evlist)		(&(evlist)->stats)
 
 /* The outcome of a branch. These reach tools and scripts, but are not printed. */

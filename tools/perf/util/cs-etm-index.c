@@ -48,6 +48,7 @@ struct ring {
 	const struct cs_etm_index_buffer *buffer, *end;
 	u64 pos, missing;
 	bool started;
+	bool continued;		/* its earlier bytes went to another file, with --switch-output */
 	struct cs_etm_slice like;	/* all but the bytes of the next slice */
 };
 
@@ -203,8 +204,8 @@ static int add_slice(struct ring *ring, u64 end, bool headless)
 	u8 *copy = NULL;
 	int err;
 
-	/* That a snapshot has a beginning is no loss. */
-	if (!ring->started && (slice.flags & PERF_AUX_FLAG_OVERWRITE))
+	/* That a snapshot or a later file has a beginning is no loss. */
+	if (!ring->started && (ring->continued || (slice.flags & PERF_AUX_FLAG_OVERWRITE)))
 		ring->missing = 0;
 	ring->started = true;
 
@@ -293,6 +294,8 @@ static int add_ring(struct ring *ring, const struct cs_etm_index_record *record,
 	bool whole_cpu = ring->index->cpu_wide && like->tid == -1;
 	int err = 0;
 
+	ring->continued = record < end && record->place.start &&
+			  !(record->flags & PERF_AUX_FLAG_OVERWRITE);
 	for (; !err && record < end; record++) {
 		/* The record of a start that failed has no bytes, and says nothing of the format. */
 		u64 format = record->place.start == record->place.end ?

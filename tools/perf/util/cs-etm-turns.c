@@ -23,6 +23,10 @@
 #include "sample.h"
 #include "util.h"
 
+/* The driver asks for a sync point after so many bytes, and a unit needs a few more or less. */
+#define SYNC_PERIOD	4096
+#define SYNC_SLACK	64
+
 struct cs_etm_cpu_turns {
 	struct cs_etm_turn *turns;
 	size_t nr, size;
@@ -201,23 +205,62 @@ static void find_turns(const struct cs_etm_cpu_turns *cpu, struct cs_etm_stream 
 	stream->starts = before;
 }
 
-/* Count the starts in @stream. Returns whether any of them left the context IDs off. */
-static bool count_starts(const struct cs_etm_stream *stream, u32 *starts)
+/* Was the unit ever started without context IDs? The first context after each sync point tells. */
+static bool lacks_ids(const struct cs_etm_stream *stream)
 {
 	struct cs_etm_pkt_decoder dec;
-	bool synced = false, nameless = false;
 	struct cs_etm_pkt pkt;
 
 	cs_etm_pkt_decoder__init(&dec, stream->unit, &stream->bytes, stream->bytes.from);
 	do {
 		cs_etm_pkt_decoder__next(&dec, &pkt);
-		*starts += cs_etm_pkt__shows_start(&pkt, &synced);
-		if (pkt.has_context) {
-			nameless |= !cs_etm_pkt_context__names(&pkt.context, stream->unit);
+		if (pkt.has_context && !cs_etm_pkt_context__names(&pkt.context, stream->unit))
+			return true;
+		if (pkt.has_context)
 			cs_etm_pkt_decoder__resync(&dec);
+	} while (pkt.type != CS_ETM_PKT_END);
+	return false;
+}
+
+/* Add the starts that @stream shows to @*starts. False if one of them may be something else. */
+static bool count_starts(const struct cs_etm_stream *stream, u32 *starts)
+{
+	struct cs_etm_pkt_decoder dec;
+	bool synced = false, periodic = false;
+	struct cs_etm_pkt pkt;
+	u64 last_sync = 0;
+
+	cs_etm_pkt_decoder__init(&dec, stream->unit, &stream->bytes, stream->bytes.from);
+	do {
+		bool start;
+
+		cs_etm_pkt_decoder__next(&dec, &pkt);
+		start = cs_etm_pkt__shows_start(&pkt, &synced);
+		if ((start && periodic) || pkt.type >= CS_ETM_PKT_DISCARD)
+			return false;
+		*starts += start;
+
+		if (pkt.type == CS_ETM_PKT_SYNC) {
+			u64 distance = cs_etm_pkt_decoder__offset(&dec) - last_sync;
+
+			periodic = distance > SYNC_PERIOD - SYNC_SLACK &&
+				   distance < SYNC_PERIOD + SYNC_SLACK;
+			last_sync += distance;
 		}
 	} while (pkt.type != CS_ETM_PKT_END);
-	return nameless;
+	return true;
+}
+
+/* A resume starts the unit too, but leaves no record. */
+static bool may_pause(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		if (evsel->core.attr.aux_action)
+			return true;
+	}
+	return false;
 }
 
 static bool has_several_threads(const struct cs_etm_stream *stream)
@@ -244,26 +287,28 @@ void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct cs_etm_index 
 			cpu->earlier_record = cpu->record;
 			cpu->record = stream->last_event;
 			cpu->starts = 0;
-			cpu->countable = !synced && !cs_etm_unit__is_v3(stream->unit);
+			cpu->countable = !synced && !cs_etm_unit__is_v3(stream->unit) &&
+					 !may_pause(turns->evlist);
 		}
 		/* A record with trace on a CPU's ring emptied the sink of all its units. */
 		find_turns(cpu, stream,
 			   max(cpu->earlier_record, index->per_thread ? 0 : part->slice->emptied));
 
-		cpu->countable &= !stream->headless && has_several_threads(stream);
+		cpu->countable &= !stream->headless && has_several_threads(stream) && lacks_ids(stream);
 		stream->starts += cpu->starts;
-		stream->counted = cpu->countable && count_starts(stream, &cpu->starts);
+		cpu->countable = cpu->countable && count_starts(stream, &cpu->starts);
 	}
 
-	/* A periodic sync point can look like a start, so trust only a count that is right. */
 	for (part = first; part < end; part++) {
 		struct cs_etm_stream *stream = &part->stream;
 		const struct cs_etm_turn *turn = stream->turns;
+		u32 recorded;
 
-		if (stream->counted)
-			stream->counted = turns->cpus[part->cpu].countable &&
-					  turns->cpus[part->cpu].starts ==
-					  turn[stream->nr_turns - 1].starts - turn->starts +
-					  (turn->kind == CS_ETM_TURN_START);
+		if (!stream->unit || !turns->cpus[part->cpu].countable)
+			continue;
+		recorded = turn[stream->nr_turns - 1].starts - turn->starts +
+			   (turn->kind == CS_ETM_TURN_START);
+		stream->counted = recorded >= turns->cpus[part->cpu].starts;
+		stream->unseen = recorded - turns->cpus[part->cpu].starts;
 	}
 }

@@ -159,6 +159,7 @@ static struct ring *find_ring(struct gen_recorder *rec, const struct gen_unit *u
 	ring->cpu = rec->per_thread ? -1 : unit->cpu;
 	ring->pid = unit->pid;
 	ring->tid = unit->tid;
+	ring->head = rec->offset;
 	return ring;
 }
 

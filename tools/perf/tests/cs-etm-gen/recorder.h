@@ -51,6 +51,7 @@ struct gen_recorder {
 	bool no_switch_cpu;		/* the tracking event has no CPU field */
 	bool cycles;			/* has an ordinary event too */
 	size_t snapshot;		/* the size of a ring that is overwritten; else 0 */
+	u64 offset;			/* where each ring stands when the file starts */
 	u32 batch;			/* AUX records for each time that the rings are read */
 	u32 tick;			/* nanoseconds for each count of the timestamp */
 	u64 time_zero;

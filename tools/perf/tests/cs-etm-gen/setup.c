@@ -53,6 +53,7 @@ static void do_record(struct gen_scenario *s, struct gen_line *line)
 	rec->no_switch_cpu |= gen_take_flag(line, "no-switch-cpu");
 	rec->cycles |= gen_take_flag(line, "cycles");
 	rec->snapshot = gen_take_option(line, "snapshot", rec->snapshot);
+	rec->offset = gen_take_option(line, "offset", rec->offset);
 	rec->batch = gen_take_option(line, "batch", rec->batch);
 	rec->header = gen_take_option(line, "header", rec->header);
 	rec->hw_id_minor = gen_take_option(line, "hw-id", rec->hw_id_minor);

@@ -76,7 +76,7 @@ static void take_turn(struct cs_etm_context *ctx, u32 from, u32 to, u32 *next)
 		u32 starts = stream->starts + state->starts;
 
 		first = cs_etm_bisect(0, nr, i, turns[i].starts >= starts);
-		end = cs_etm_bisect(0, nr, i, turns[i].starts > starts);
+		end = cs_etm_bisect(0, nr, i, turns[i].starts > starts + stream->unseen);
 	}
 	if (first >= end) {
 		first = 0;

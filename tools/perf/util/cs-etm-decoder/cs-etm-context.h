@@ -55,7 +55,8 @@ struct cs_etm_stream {
 	const struct cs_etm_turn *turns;
 	u32 nr_turns;
 	u32 starts;		/* of the unit, before the stream */
-	bool counted;		/* the trace shows each later start, and nothing that looks like one */
+	bool counted;		/* the starts that the trace shows are real ones */
+	u32 unseen;		/* and so many more gave no trace, which may be any of them */
 };
 
 /* The next timestamp, and how often tracing is turned on again before it */
