@@ -47,14 +47,17 @@ deb:
 	@scripts/deb $(BASE)
 
 deps:
-	@scripts/deps build arm64 install test lint
+	@scripts/deps build arm64 board install test lint
 
 test: deps
 	@tests/run $(TESTS)
 
-.PHONY: test-vm
+.PHONY: board test-vm
+board:
+	@scripts/board --base $(BASE) true
+
 test-vm: deps
-	@tests/run vm
+	@tests/run vm vm-upstream vm-bolt
 
 .PHONY: demo bench test-all
 demo:

@@ -1,283 +1,257 @@
 #!/bin/bash
 # SPDX-License-Identifier: GPL-2.0
-# perf record of each base, on real arm64 kernels with software trace units.
-#
-# The scenarios are read twice: to write the plan that one boot runs, and to
-# check what came back. The right instructions are those in qemu-aarch64's log.
-# shellcheck disable=SC2016 # an assertion is expanded when it runs
-. "$(dirname "$0")/lib.sh"
+# perf record of each base, with Debian's kernels and their drivers, on the emulated board.
+# The host decodes the recordings. The right instructions are those in the board's truth.
+# shellcheck disable=SC2016 # a command or an assertion is expanded when it runs
+. "$(dirname "$0")/board/lib.sh"
 
-KERNELS=${KERNELS:-6.1 7.3}
-# Each base has record code of its own, so those in the middle come too.
-[ "$(wc -w <<<"$BASES")" = 1 ] || BASES=$(bases)
-STEPS='0:3 1:4 0:5'
-# More than a ring of 16 KiB holds, by less than half of it
-LONG=$(for n in $(seq 101 114); do echo -n "0:$n "; done)
+RECORD='perf record -e cs_etm//u'
+STEPS='cpu0 300 cpu1 400 cpu0 500'
+ROUNDS=$BUILD/vm/rounds
+mkdir -p "$BUILD/vm"
+"${CROSS}gcc" -O1 -Wall -Werror -D_GNU_SOURCE -no-pie -o "$ROUNDS" "$TOP/tests/board/rounds.c" || exit
 
-# scenario 'NAME' MACHINE USER 'COMMAND' ASSERTION...: an assertion is a command
-# in one word, and runs beside the stdout, stderr, status and perf.data of COMMAND.
-scenario()
+prepare()
 {
-	local name="$BASE on kernel $KERNEL: $1"
-
-	[[ $name =~ ${ONLY:-.} ]] || return 0
-	number=$((number + 1))
-	if [ "$phase" = plan ]; then
-		printf "machine %s; run %s %s %s '%s'\n" "$2" "$number" "$BASE" "$3" "$4"
-	else
-		COMMAND=$4 check "$name" assert "$VM/out/$number" "${@:5}"
-	fi
+	mkdir bin
+	cp "$ROUNDS" "$TOP/tests/board/work" bin
+	cp "$TOP"/tools/perf/tests/shell/test_arm_coresight_{select,snapshot}.sh bin
 }
 
-assert()
+# start FUNCTION, last FUNCTION: the addresses of its first and last instruction in rounds
+start() { "${CROSS}nm" "$ROUNDS" | awk -v name="$1" '$3 == name { print "0x" $1 }'; }
+last()
 {
-	local assertion
-
-	cp -r "$1"/. .
-	cat stderr
-	for assertion in "${@:2}"; do
-		echo "asserting: $assertion"
-		eval "$assertion"
-	done
+	printf '%#x' $(($(start "$1") - 4 +
+			0x$("${CROSS}nm" -S "$ROUNDS" | awk -v name="$1" '$4 == name { print $2 }')))
 }
-
-says() { grep -qF -- "$1" stderr; }
-fails() { [ "$(cat status)" != 0 ] && says "$1"; }
 
 quiet()
 {
-	same status "$(cat status)" 0
-	same messages "$(grep -v -e '^traced: ' -e '^\[ perf record: ' stderr)" ''
+	succeeds
+	same messages "$(grep -v '^\[ perf record: ' stderr)" ''
 }
 
-# saw SETTING...: the trace unit had each of these at every step.
-saw()
+# samples [OPTION...]: of each file in DATA
+samples()
 {
-	local setting
+	local file
 
-	says 'traced: '
-	for setting; do
-		same "steps without $setting" "$(grep '^traced: ' stderr | grep -vw -- "$setting")" ''
+	for file in ${DATA:-perf.data}; do
+		timeout 120 "$PERF" script -f -i "$file" --itrace=i1ibe -F tid,cpu,event,ip,flags "$@"
 	done
 }
 
-# saw_sinks SINK...: the sink at each step
-saw_sinks() { same sinks "$(sed -nE 's/^traced: \S+ \S+ (sink=)?(\w+).*/\2/p' stderr | xargs)" "$*"; }
-
-# ran STEP...: the thread and the address of each instruction of those steps
-ran()
+# compare [OPTION...]: nothing is invented. Sets what compare.py counts, for the workload's threads.
+compare()
 {
-	local size start tid
-
-	read -r size start < <(readelf -SW "$VM/root/bin/traced" |
-		sed -nE 's/.* \.rounds +PROGBITS +(\w+) \w+ (\w+) .*/\2 \1/p')
-	tid=$(sed -nE '/^traced: /{s/.*tid=([0-9]+).*/\1/p;q}' stderr)
-	qemu-aarch64 -singlestep -d exec,nochain -dfilter "0x$start+0x$size" -D exec.log \
-		"$VM/root/bin/traced" "$@"
-	sed -nE "s|^Trace .*\[\w+/0*(\w+)/.*|$tid \1|p" exec.log | grep .
-}
-
-# instructions PERF [FILE]
-instructions()
-{
-	"$1" script -f -i "${2:-perf.data}" --symfs "$VM/root" --itrace=i1i -F tid,ip |
-		awk '{ print $1, $2 }'
-}
-
-# decodes_with PERF [STEP...]: by default, the steps of the command
-decodes_with()
-{
-	local steps=${COMMAND#* traced }
-
-	[ $# = 1 ] || steps=${*:2}
 	# shellcheck disable=SC2086
-	ran ${steps%% >*} >wanted
-	instructions "$1" >got
-	diff wanted got
+	samples ${SCRIPT:-} | "$TOP/tests/board/compare.py" truth --first "$(cat pid)" "$@" >counts
+	cat counts
+	read -r _ threads _ ran _ decoded _ ends _ losses <counts
 }
 
-# Stock reads no pipe, no compressed file, and no thread that moves between TRBEs.
-decodes() { decodes_with "$PERF" "$@"; decodes_with stock "$@"; }
-
-# dump [PERF]
-dump() { "${1:-stock}" report -f -D -i perf.data 2>&1 || true; }
-
-# header NAME VALUE: that line of the dump, for each CPU or for the file
-header() { same "$1" "$(dump | sed -nE "s/^\s*$1\s+(\S+)$/\1/p" | sort -u)" "$2"; }
-
-hardware_ids()
+exact()
 {
-	local wanted=2
-
-	[ "$KERNEL" != 6.1 ] || wanted=0
-	same 'hardware ID records' "$(dump | grep -c 'PERF_RECORD_AUX_OUTPUT_HW_ID')" $wanted
+	compare "$@"
+	[ "$ran" -gt 0 ]
+	same 'decoded instructions' "$decoded" "$ran"
+	same losses "$losses" 0
 }
 
-trace_sizes() { dump "$PERF" | sed -nE 's/.*PERF_RECORD_AUXTRACE size: (\w+).*/\1/p' | xargs; }
+# per_thread: the files of a thread that moves between TRBEs do not name its CPUs.
+per_thread() { exact --only "$(cat pid)" --any-cpu; }
 
-# A step takes under 2 KiB, so the last 8 are whole in the ring.
-whole_ring()
+# share LOW HIGH: that many percent of the instructions were decoded.
+share() { [ $((100 * decoded)) -ge $(($1 * ran)) ] && [ $((100 * decoded)) -le $(($2 * ran)) ]; }
+
+opencsd() { config decoder=opencsd; "$@"; config; }
+
+# stock_reads: it gives nearly all of the instructions that we do.
+stock_reads()
 {
-	same 'size of the snapshot' "$(trace_sizes)" 0x4000
-	# shellcheck disable=SC2086
-	ran $LONG >all
-	instructions "$PERF" >got
-	tail -n "$(wc -l <got)" all | diff - got
-	[ "$(wc -l <got)" -ge "$(ran 0:{107..114} | wc -l)" ]
+	[ $((100 * $(stock script -f --itrace=i1i -F ip | wc -l))) -ge $((90 * decoded)) ]
 }
 
-selection()
-{
-	local record="perf record --per-thread -e"
+dump() { timeout 120 "$PERF" report -f -D -i perf.data; }
 
-	scenario '@sink reaches the kernel' etm root \
-		"$record cs_etm/@tmc_etf0/u traced 0:3" \
-		quiet 'saw sink=tmc_etf0 config=none timestamp=0 contextid=none' decodes
-	scenario '@config reaches the kernel, which picks the sink' etm root \
-		"$record cs_etm/@autofdo/u traced $STEPS" \
-		quiet 'saw sink=tmc_etr0 config=autofdo window=5000 period=10000' decodes
-	scenario '@sink,@config reaches the kernel' etm root \
-		"$record cs_etm/@tmc_etf0,@autofdo/u traced 0:3" \
-		quiet 'saw sink=tmc_etf0 config=autofdo'
-	scenario '@config,@sink with a preset reaches the kernel' etm root \
-		"$record cs_etm/@autofdo,preset=9,@tmc_etf0/u traced 0:3" \
-		quiet 'saw sink=tmc_etf0 config=autofdo window=5000 period=4096'
-	scenario 'an alias with a preset reaches the kernel' etm root \
-		"$record cs_etm/autofdo,preset=2,@tmc_etf0/u traced 0:3" \
-		quiet 'saw sink=tmc_etf0 config=autofdo window=5000 period=4'
-	scenario "perf list shows the kernel's sinks and presets" etm root 'perf list cs_etm >&2' \
-		'says cs_etm/@tmc_etr0/' 'says cs_etm/@autofdo/' 'says cs_etm/@autofdo,preset=9/' \
-		"says 'strobing.period = 0x1000'"
+# header NAME VALUE: that line of stock's dump, for each CPU or for the file
+header() { same "$1" "$(stock report -f -D | sed -nE "s/^\s*$1\s+(\S+)$/\1/p" | sort -u)" "$2"; }
+
+# packets REGEX: how many the trace has
+packets() { dump | grep -cE "$1" || true; }
+
+# With no build IDs in a pipe, the host needs the guest's files.
+guest_files()
+{
+	mkdir -p "root$VM"
+	ln -s "$VM/bin" "root$VM"
+	ln -s "$("$TOP/board/get-root")/usr" root
+	SCRIPT='--symfs root'
+}
+
+basics()
+{
+	local source=1
+
+	[ "$MACHINE" = trbe ] && [ "$KERNEL" != 6.1 ] || source=-1
+	scenario "Debian's programs, per CPU" "$RECORD work" \
+		quiet exact '[ $threads -ge 5 ]' 'header "Header version" 2' "header TS_SOURCE $source" \
+		stock_reads 'opencsd exact'
+	scenario 'a thread that moves, per thread' "$RECORD --per-thread rounds $STEPS" quiet per_thread
+	scenario 'a snapshot of a ring that has wrapped is the end of the run' \
+		"taskset 1 $RECORD -Se -m,4 rounds 5000" quiet compare 'share 5 90' \
+		'same ends $ends 1' 'same losses $losses 0' 'dump | grep "AUXTRACE size: 0x4000 "'
+}
+
+targets()
+{
+	local wait='mkfifo /tmp/go$$ /tmp/ctl$$ /tmp/ack$$; work /tmp/go$$ & sleep 0.2'
+
+	scenario 'all CPUs' "$RECORD -a work" quiet exact
+	scenario 'one CPU, of a program that started on another' \
+		"taskset 1 $RECORD -C 1 rounds $STEPS" quiet 'exact --cpu 1'
+	scenario 'a running process' \
+		"$wait; $RECORD"' -p $! --control fifo:/tmp/ctl$$,/tmp/ack$$ &
+		 echo ping >/tmp/ctl$$; read -r </tmp/ack$$; echo >/tmp/go$$; wait $!' quiet exact
+	scenario 'a user who is not root' \
+		"echo 2 >/proc/sys/kernel/perf_event_paranoid; cp \$(type -p perf) /tmp; cd /tmp; rm -f pid
+		 HOME=/tmp setpriv --reuid 1 --regid 1 --clear-groups ./$RECORD -m 8,64 rounds $STEPS &&
+		 mv perf.data pid \$OLDPWD" succeeds guest_files exact
+}
+
+files()
+{
+	scenario compressed "$RECORD -z work" quiet 'says compressed' exact
+	scenario 'into a pipe' "$RECORD -o - rounds $STEPS | cat >perf.data" quiet guest_files exact \
+		'DATA=- exact <perf.data'
+	scenario 'two snapshots have each instruction once' "$RECORD -Se rounds 300 wake 400" quiet exact
+	scenario 'an overwritten ring of events' "$RECORD --overwrite rounds $STEPS" succeeds exact
+	scenario 'several files' "$RECORD --switch-output rounds cpu0 300 wake $STEPS wake cpu1 9" \
+		succeeds 'same files $(ls perf.data.* | wc -l) 3' "DATA='perf.data.*' exact"
+	scenario 'a buffer that is too small loses trace, and says so' \
+		"taskset 1 $RECORD -m,4 rounds 20000" succeeds compare 'share 1 99' '[ $losses -gt 0 ]' \
+		'opencsd compare'
 }
 
 options()
 {
-	local record="perf record --per-thread -e"
+	local event='perf record --per-thread -e'
 
-	scenario 'each option reaches the kernel and the header' etm root \
-		"$record cs_etm/timestamp,cycacc,retstack,branch_broadcast,contextid1/u traced 0:3" \
-		quiet 'saw timestamp=1 cycacc=1 retstack=1 branch_broadcast=1 contextid=el1' \
-		'header TRCCONFIGR 1858'
-	[ "$KERNEL" != 6.1 ] || return 0
-	scenario 'a timestamp level reaches the kernel and the header' etm root \
-		"$record cs_etm/timestamp=14/u traced 0:3" \
-		quiet 'saw timestamp=14' 'header TRCCONFIGR 800' decodes
-	if [ "$BASE" = 6.1 ]; then
-		scenario 'cc_threshold is refused by name' etm root \
-			"$record cs_etm/cycacc,cc_threshold=20/u traced 0:3" \
-			"fails \"'cc_threshold' needs perf_event_attr::config3\""
-	else
-		scenario 'cc_threshold reaches the kernel' etm root \
-			"$record cs_etm/cycacc,cc_threshold=20/u traced 0:3" \
-			quiet 'saw cycacc=1 cc_threshold=20'
-	fi
+	scenario 'the return stack and cycle counts' 'perf record -e cs_etm/retstack,cycacc/u work' \
+		quiet exact '[ $(packets I_CCNT) -gt 100 ]'
+	scenario 'OpenCSD follows the return stack' "$event cs_etm/retstack/u rounds 300" \
+		quiet per_thread 'opencsd per_thread' '[ $(packets I_ADDR_MATCH) -lt 600 ]'
+	scenario 'branch broadcast' "$event cs_etm/branch_broadcast/u rounds 300" \
+		quiet per_thread 'opencsd per_thread' '[ $(packets I_ADDR) -gt 3000 ]'
+	scenario 'no timestamps' 'perf record -e cs_etm/timestamp=0/u work' \
+		quiet exact 'same timestamps $(packets I_TIMESTAMP) 0'
+	scenario 'an address filter' "$RECORD --filter \"filter middle @ \$(type -p rounds)\" rounds 300" \
+		quiet "exact --range $(start middle) $(last middle)"
+	scenario 'a start and a stop filter' \
+		"$RECORD --filter \"start begin @ \$(type -p rounds), stop $(($(start end) - 0x400000)) @ \$(type -p rounds)\" rounds 300" \
+		quiet "exact --start-stop $(start begin) $(start end)"
+	# The window is 5,000 cycles, and preset 3 has one in each 8.
+	scenario 'strobing' "$event cs_etm/@autofdo,preset=3/u rounds 20000" quiet \
+		'compare --any-cpu' 'share 10 14' 'same losses $losses 0' no_false_callers
+	scenario "perf list shows the kernel's sinks and presets" 'perf list cs_etm >&2' \
+		"says cs_etm/@$(sink)/" 'says cs_etm/@autofdo,preset=9/' "says 'strobing.period = 0x1000'"
+	scenario 'a sink and a configuration' \
+		"taskset 1 $event cs_etm/@$(sink),@autofdo,preset=1/u rounds 5000" quiet \
+		'compare --any-cpu' 'share 30 52'
+	scenario 'JIT code' "$RECORD -k 1 rounds jit && perf inject --jit -i perf.data -o jitted.data" \
+		succeeds 'DATA=jitted.data exact' \
+		'same jitted $("$PERF" script -f -i jitted.data --itrace=i1i -F ip,sym | grep -c jitted) 202'
+	[ "$KERNEL $BASE" = '7.3 7.3' ] || return 0
+	scenario 'pause and resume' "perf record --per-thread -e cs_etm/aux-action=start-paused/u \
+		 -e mem:$(start begin):x/aux-action=resume/u -e mem:$(start end):x/aux-action=pause/u rounds 50" \
+		quiet "exact --any-cpu --start-stop $(start begin) $(start end) --before-stop"
 }
 
-shared_sink()
-{
-	local record='perf record -e cs_etm/@tmc_etr0/u'
+sink() { if [ "$MACHINE" = trbe ]; then echo trbe0; else echo tmc_etr0; fi; }
 
-	scenario 'per CPU, with header version 2' etm root "$record traced $STEPS" \
-		quiet "saw timestamp=1 contextid=$PID_REGISTER" 'header "Header version" 2' \
-		hardware_ids 'header TS_SOURCE -1' decodes
-	scenario 'all CPUs at once into one sink' etm root "$record -a traced $STEPS" \
-		quiet 'saw sink=tmc_etr0' hardware_ids decodes
-	scenario 'one CPU, of a program that started on another' etm root \
-		"taskset 1 $record -C 1 traced $STEPS" \
-		quiet 'saw_sinks off tmc_etr0 off' 'decodes 1:4'
-	scenario 'a user who is not root' etm user "$record traced $STEPS" \
-		'same status "$(cat status)" 0' 'saw sink=tmc_etr0' decodes
-	scenario 'compressed' etm root "$record -z traced $STEPS" \
-		quiet 'says compressed' 'decodes_with "$PERF"'
-	scenario 'into a pipe' etm root "$record -o - traced $STEPS >perf.data" \
-		quiet 'decodes_with "$PERF"' 'cat perf.data | instructions "$PERF" - | diff wanted -'
-	scenario 'two snapshots have each instruction once' etm root \
-		"$record -S traced 0:3 snapshot 0:4 snapshot" quiet decodes
-	scenario 'a snapshot of a ring that has wrapped is the whole ring' etm root \
-		"taskset 1 $record -Se -m,4 traced $LONG" quiet whole_ring
+# In rounds, only main calls the three functions.
+no_false_callers()
+{
+	"$PERF" data convert -f --to-folded stacks
+	has stacks 'main;middle '
+	lacks stacks '(begin|middle|end);|main;.*main'
 }
 
-trbe()
+namespaces()
 {
-	local record='perf record -e cs_etm//u'
+	local enter='unshare -pf --mount-proc' offset='echo $$ >offset; exec'
 
-	scenario 'TRBE per thread' ete user "$record --per-thread traced $STEPS" \
-		'saw_sinks trbe0 trbe1 trbe0' 'decodes_with "$PERF"'
-	scenario 'TRBE per CPU, on the clock of the kernel' ete root "$record traced $STEPS" \
-		quiet 'saw_sinks trbe0 trbe1 trbe0' 'header TS_SOURCE 1' \
-		'header TRCDEVARCH 47705a13' hardware_ids decodes
-	scenario 'TRBE on all CPUs' ete root "$record -a traced $STEPS" quiet decodes
-	scenario 'a snapshot per thread of a TRBE that has wrapped is the whole ring' ete root \
-		"taskset 1 $record --per-thread -Se -m,4 traced $LONG" quiet whole_ring
-	scenario "one CPU's TRBE for all CPUs is named as the cause" ete root \
-		"perf record -e cs_etm/@trbe0/u -a traced 0:3" \
-		"fails 'sink \"trbe0\" serves one CPU only'"
+	# The namespace's first process comes after unshare, and then no other is outside.
+	scenario 'in a PID namespace' "$offset $enter $RECORD work" quiet \
+		'exact --offset $(cat offset) --first $(($(cat pid) + $(cat offset)))'
+	scenario 'all CPUs, from outside a PID namespace' \
+		"$RECORD -a sh -c 'echo \$\$ >outer; exec $enter work'" quiet 'exact --first $(cat outer)'
 }
 
 trouble()
 {
-	scenario 'an unknown name is refused with the choices' etm user \
-		'perf record -e cs_etm/@nope/u traced 0:3' \
-		"fails 'Available sinks: tmc_etf0 tmc_etr0'" "says 'configurations: autofdo'"
-	scenario 'a sink that a CPU cannot reach is named as the cause' etm root \
-		'perf record -e cs_etm/@tmc_etf0,@autofdo/u traced 0:3' \
-		"fails 'Cannot allocate memory'" "says 'sink \"tmc_etf0\" has no path'" \
-		"says 'configuration \"autofdo\"'"
-	scenario 'a preset out of range warns that there is no trace' etm root \
-		'perf record -e cs_etm/autofdo,preset=12/u --per-thread traced 0:3' \
-		'saw off' "says 'recorded no trace'" "says 'has no preset 12; it has 9'"
-	scenario 'a snapshot that was never taken warns' etm root \
-		'perf record -e cs_etm//u -S traced 0:3' \
-		"says 'recorded no trace'" "says 'no snapshot was taken'"
-}
-
-# The tests that perf has for boards
-boards()
-{
 	local script
 
-	for script in "$TOP"/tools/perf/tests/shell/test_arm_coresight_{select,snapshot}.sh; do
-		script=$(basename "$script")
-		scenario "$script passes" etm root "sh /bin/$script" 'same status "$(cat status)" 0'
+	scenario 'an unknown name is refused with the choices' 'perf record -e cs_etm/@nope/u true' \
+		"fails 'Available sinks: $(sink)'" "says 'configurations: autofdo'"
+	scenario 'a preset out of range warns that there is no trace' \
+		'perf record -e cs_etm/autofdo,preset=12/u --per-thread true' \
+		"says 'recorded no trace'" "says 'has no preset 12; it has 9'"
+	scenario 'a snapshot that was never taken warns' "$RECORD -S true" \
+		"says 'recorded no trace'" "says 'no snapshot was taken'"
+	[ "$MACHINE" != trbe ] ||
+		scenario "one CPU's TRBE for all CPUs is named as the cause" \
+			'perf record -e cs_etm/@trbe0/u -a true' "fails 'sink \"trbe0\" serves one CPU only'"
+	if [ "$KERNEL $BASE" = '7.3 6.1' ]; then
+		scenario 'cc_threshold is refused by name' 'perf record -e cs_etm/cycacc,cc_threshold=20/u true' \
+			"fails \"'cc_threshold' needs perf_event_attr::config3\""
+	elif [ "$KERNEL" = 7.3 ]; then
+		scenario 'cc_threshold reaches the unit' 'perf record -e cs_etm/cycacc,cc_threshold=20/u true' \
+			quiet '[ $(packets "I_TRACE_INFO.*CC_THRESHOLD=0x14") -gt 0 ]'
+	fi
+	for script in test_arm_coresight_{select,snapshot}.sh; do
+		scenario "$script passes" "$script" succeeds
 	done
+}
+
+# sampled EVENT-LETTER: the thread and address of each SPE sample
+sampled() { "$PERF" script -f --itrace="${1}e" -F tid,ip | awk '{ print $1, $2 }'; }
+
+# spe_exact PERIOD: the samples are each PERIOD-th instruction that the thread ran.
+spe_exact()
+{
+	awk -v tid="$(cat pid)" '$2 == tid && !$3' truth | while read -r _ tid _ first count _; do
+		for (( ; count--; 0)); do
+			((++seen % $1)) || printf '%s %x\n' "$tid" $((0x$first + 4 * at))
+			at=$((count ? at + 1 : 0))
+		done
+	done >wanted
+	has wanted .
+	sampled i1i >got
+	same_file samples got wanted
+}
+
+spe()
+{
+	local record='taskset 1 perf record -c 1024 -e'
+
+	[ "$MACHINE" = trbe ] || return 0
+	scenario 'SPE samples at its interval' "$record arm_spe/jitter=0/u rounds 500" quiet 'spe_exact 1024'
+	scenario "SPE's filters" "$record arm_spe/load_filter=1,min_latency=10/u rounds 20000" quiet \
+		'dump >dump' 'has dump " LD "' 'lacks dump " ST | B | OTHER |LAT [0-9] TOT"'
 }
 
 scenarios()
 {
-	local group
-
-	phase=$1 number=0
-	for group in selection options shared_sink trouble boards trbe; do
-		for BASE in $BASES; do
-			[ "$phase" = plan ] || PERF=$(built "$BASE" patched) || PERF=false
-			$group
-		done
-	done
+	basics
+	leads || return 0
+	targets
+	files
+	options
+	namespaces
+	trouble
+	spe
 }
 
-boot()
-{
-	for BASE in $BASES; do
-		mkdir -p "$VM/root/perf/$BASE"
-		aarch64-linux-gnu-strip -o "$VM/root/perf/$BASE/perf" "$(built "$BASE" arm64)"
-	done
-	mkdir -p "$VM/root/bin"
-	# Away from perf's own addresses, which the thread has until its exec
-	aarch64-linux-gnu-gcc -O1 -Wall -Werror -static -Wl,-Ttext-segment=0x10000000 \
-		-o "$VM/root/bin/traced" "$TOP"/tests/vm/{traced.c,rounds.S}
-	cp "$TOP"/tools/perf/tests/shell/test_arm_coresight_{select,snapshot}.sh "$VM/root/bin"
-	"$TOP/tests/vm/boot" "$KERNEL" "$VM"
-	# A warning's trace, or anything from the level "critical" up
-	same 'kernel messages' "$(grep -E '^<[0-2]>|Call trace' "$VM/out/dmesg")" ''
-}
-
-for KERNEL in $KERNELS; do
-	VM=$BUILD/vm/$KERNEL PID_REGISTER=el2
-	[ "$KERNEL" != 6.1 ] || PID_REGISTER=el1
-	rm -rf "$VM"/{root,out}
-	mkdir -p "$VM/root"
-	scenarios plan >"$VM/root/plan"
-	[ "$number" != 0 ] || continue
-	ONLY='' check "kernel $KERNEL runs every scenario without a warning" boot
-	[ ! -e "$VM/out/dmesg" ] || scenarios check
-done
+on_boards record prepare scenarios --truth truth
