@@ -31,6 +31,8 @@ struct cs_etm_cpu_turns {
 	struct cs_etm_turn *turns;
 	size_t nr, size;
 	bool vacant;		/* its thread has left, and the event may still be running */
+	bool off;		/* the event is known to be stopped */
+	bool traced;		/* an AUX record of the last turn had trace */
 
 	/* The AUX records of the current slice with its trace, and of the one before */
 	u32 record, earlier_record;
@@ -72,6 +74,8 @@ static int add_turn(struct cs_etm_cpu_turns *cpu, enum cs_etm_turn_kind kind, pi
 	if (realloc_array_as_needed(cpu->turns, cpu->size, cpu->nr, NULL))
 		return -ENOMEM;
 	cpu->turns[cpu->nr++] = turn;
+	cpu->off = false;
+	cpu->traced = false;
 	cpu->vacant = kind == CS_ETM_TURN_OUT || tid == -1;
 	return 0;
 }
@@ -112,23 +116,37 @@ static int add_switch(struct cs_etm_turns *turns, struct cs_etm_cpu_turns *cpu, 
 	struct int_node *node = intlist__find(turns->running, sample->tid);
 
 	cpu = cpu ?: node ? node->priv : NULL;
+	if (out && node)
+		node->priv = NULL;
+	if (cpu && cpu->off)
+		return 0;
 	if (!out)
 		return cpu ? arrive(turns, cpu, CS_ETM_TURN_IN, sample->pid, sample->tid, nr) :
 			     arrive_somewhere(turns, sample->pid, sample->tid, nr);
-	if (node)
-		node->priv = NULL;
 	return cpu ? add_turn(cpu, CS_ETM_TURN_OUT, sample->pid, sample->tid, nr) : 0;
 }
 
-/* Without switch records, only its thread shows that another one had taken over. */
-static int add_aux(struct cs_etm_cpu_turns *cpu, const struct perf_sample *sample)
+static int add_aux(struct cs_etm_cpu_turns *cpu, const struct perf_record_aux *aux,
+		   const struct perf_sample *sample)
 {
+	bool failed = !aux->aux_size && (aux->flags & PERF_AUX_FLAG_TRUNCATED);
 	struct cs_etm_turn *last = last_turn(cpu);
 	pid_t pid = sample->pid, tid = sample->tid;
 
-	if (last && last->kind == CS_ETM_TURN_OUT)
+	cpu->traced |= aux->aux_size;
+	if (!last || last->kind == CS_ETM_TURN_IN)
+		return 0;
+	if (last->kind == CS_ETM_TURN_OUT || failed) {
+		/* A start fails if the sink is full, or busy with another event. That is no turn. */
+		if (last->kind == CS_ETM_TURN_START && !cpu->off && !cpu->traced)
+			cpu->nr--;
+		cpu->off = true;
 		cpu->vacant = false;
-	if (!last || last->kind != CS_ETM_TURN_START || tid <= 0 || tid == last->tid)
+		return 0;
+	}
+
+	/* Without switch records, only this one shows that another thread had taken over. */
+	if (tid <= 0 || tid == last->tid)
 		return 0;
 	return add_turn(cpu, CS_ETM_TURN_IN, last->pid == pid ? pid : -1, -1, last->event);
 }
@@ -166,7 +184,7 @@ int cs_etm_turns__add_event(struct cs_etm_turns *turns, const union perf_event *
 	if (!cpu)
 		return 0;
 	if (type == PERF_RECORD_AUX)
-		return add_aux(cpu, sample);
+		return add_aux(cpu, &event->aux, sample);
 	if (type == PERF_RECORD_ITRACE_START)
 		return arrive(turns, cpu, CS_ETM_TURN_START, event->itrace_start.pid,
 			      event->itrace_start.tid, nr);
