@@ -92,16 +92,18 @@ guest_files()
 
 basics()
 {
-	local source=1
+	local source=1 wraps=1
 
 	[ "$MACHINE" = trbe ] && [ "$KERNEL" != 6.1 ] || source=-1
+	# A TRBE stops at the end of the ring until its interrupt has been served.
+	[ "$MACHINE" = trbe ] || wraps=0
 	scenario "Debian's programs, per CPU" "$RECORD work" \
 		quiet exact '[ $threads -ge 5 ]' 'header "Header version" 2' "header TS_SOURCE $source" \
 		stock_reads 'opencsd exact'
 	scenario 'a thread that moves, per thread' "$RECORD --per-thread rounds $STEPS" quiet per_thread
 	scenario 'a snapshot of a ring that has wrapped is the end of the run' \
 		"taskset 1 $RECORD -Se -m,4 rounds 5000" quiet compare 'share 5 90' \
-		'same ends $ends 1' 'same losses $losses 0' 'dump | grep "AUXTRACE size: 0x4000 "'
+		'same ends $ends 1' "[ \$losses -le $wraps ]" 'dump | grep "AUXTRACE size: 0x4000 "'
 }
 
 targets()
@@ -113,7 +115,8 @@ targets()
 		"taskset 1 $RECORD -C 1 rounds $STEPS" quiet 'exact --cpu 1'
 	scenario 'a running process' \
 		"$wait; $RECORD"' -p $! --control fifo:/tmp/ctl$$,/tmp/ack$$ &
-		 echo ping >/tmp/ctl$$; read -r </tmp/ack$$; echo >/tmp/go$$; wait $!' quiet exact
+		 echo ping >/tmp/ctl$$; read -r </tmp/ack$$; echo $! >perf; echo >/tmp/go$$; wait $!' \
+		quiet 'exact --but $(cat perf)'
 	scenario 'a user who is not root' \
 		"echo 2 >/proc/sys/kernel/perf_event_paranoid; cp \$(type -p perf) /tmp; cd /tmp; rm -f pid
 		 HOME=/tmp setpriv --reuid 1 --regid 1 --clear-groups ./$RECORD -m 8,64 rounds $STEPS &&

@@ -10,7 +10,7 @@
 #include "qemu/error-report.h"
 #include "sysemu/sysemu.h"
 
-#define LINGER_NS	(5 * SCALE_MS)
+#define LINGER_NS	SCALE_MS
 
 struct truth_run {
 	struct truth *truth;

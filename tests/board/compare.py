@@ -25,6 +25,7 @@ def arguments():
     parser.add_argument("truth")
     parser.add_argument("--first", type=int, default=0,
                         help="the wanted threads have this ID or a higher one")
+    parser.add_argument("--but", type=int, help="a thread that is not wanted")
     parser.add_argument("--only", type=int, help="one wanted thread")
     parser.add_argument("--offset", type=int, default=0,
                         help="the kernel's thread IDs less the namespace's")
@@ -98,7 +99,8 @@ def main():
     args = arguments()
     truth = read_truth(args)
     decoded, losses = read_samples(args)
-    wanted = [args.only] if args.only else [t for t in truth if t >= args.first]
+    wanted = [tid for tid in truth if tid >= args.first and tid != args.but
+              and args.only in (None, tid)]
     ends = {tid: place(tid, decoded[tid], truth[tid]) for tid in decoded}
     print("threads", len(wanted),
           "ran", sum(len(truth[tid]) for tid in wanted),
