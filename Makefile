@@ -17,6 +17,7 @@ endif
 .PHONY: all stock arm64 refresh revert deps test quick clean
 
 all:
+	@scripts/deps --warn build-$(BASE)
 	@scripts/build $(BASE) patched
 
 stock arm64:
@@ -47,7 +48,7 @@ deb:
 	@scripts/deb $(BASE)
 
 deps:
-	@scripts/deps build arm64 board install test lint
+	@scripts/deps build build-newer arm64 board install test lint
 
 test: deps
 	@tests/run $(TESTS)
