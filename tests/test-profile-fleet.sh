@@ -50,10 +50,12 @@ start_hosts()
 	host two
 }
 
+COMMS=$'app,stacks,it\'s "$HOME" \\ & *'
+
 fleet()
 {
 	PERF=$PWD/perf FOLDED=1 timeout 300 "$TOP/scripts/fleet-convert" hosts fleet "$@" \
-		-- --symfs "$PWD/root" --comms app,stacks
+		-- --symfs "$PWD/root" --comms "$COMMS"
 }
 
 killed_and_resumed()
@@ -72,7 +74,7 @@ killed_and_resumed()
 	# The third job is killed the first time, when it has written its files.
 	cat >perf <<-END
 		#!/bin/sh
-		echo "\$HOME \$*" >>"$PWD/calls"
+		printf '%s\\n' "\$HOME \$*" >>"$PWD/calls"
 		"$PERF" "\$@" || exit
 		case "\$*" in *3.data*) ! mkdir "$PWD/killed" 2>/dev/null || kill -KILL \$\$; esac
 	END
@@ -86,6 +88,8 @@ killed_and_resumed()
 	diff -r -x jobs fleet out
 	same "jobs that ran" "$(grep -o '[0-9]\.data' calls | sort | xargs)" \
 		'1.data 2.data 3.data 3.data 4.data'
+	same "jobs that got their words unchanged, and in order" \
+		"$(grep -cF " data convert --force --with-build-id --symfs $PWD/root --comms $COMMS -i " calls)" 5
 	has calls "^$PWD/one "
 	has calls "^$PWD/two "
 	ls "${files[@]}"
