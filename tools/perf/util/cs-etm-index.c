@@ -34,6 +34,7 @@ struct cs_etm_index_buffer {
 struct cs_etm_index_record {
 	struct place place;
 	u64 flags;
+	u32 handovers;
 };
 
 /* A traced thread came onto a CPU, or left it. */
@@ -101,6 +102,11 @@ int cs_etm_index__add_event(struct cs_etm_index *index, const union perf_event *
 	struct place place = { .cpu = sample->cpu, .tid = sample->tid, .nr = nr };
 	const struct perf_record_aux *aux = &event->aux;
 
+	if (event->header.type == PERF_RECORD_ITRACE_START && place.cpu != index->started_last) {
+		index->started_last = place.cpu;
+		index->handovers++;
+	}
+
 	switch (event->header.type) {
 	case PERF_RECORD_AUX:
 		/* The offset in a ring that is overwritten is that of the end. */
@@ -109,7 +115,8 @@ int cs_etm_index__add_event(struct cs_etm_index *index, const union perf_event *
 			place.start -= min(aux->aux_offset, aux->aux_size);
 		place.end = aux->flags & PERF_AUX_FLAG_OVERWRITE ? aux->aux_offset :
 			    place.start + min_t(u64, aux->aux_size, ~place.start);
-		return append(index, records, (struct cs_etm_index_record) { place, aux->flags });
+		return append(index, records,
+			      (struct cs_etm_index_record) { place, aux->flags, index->handovers });
 	case PERF_RECORD_AUX_OUTPUT_HW_ID:
 		if (!cs_etm__map_trace_id_hw(index->ids, sample->cpu, event->aux_output_hw_id.hw_id))
 			return 0;
@@ -305,6 +312,7 @@ static int add_ring(struct ring *ring, const struct cs_etm_index_record *record,
 		like->last_event = record->place.nr;
 		like->first_event = min(like->first_event, like->last_event);
 		like->emptied = min(like->emptied, like->last_event);
+		like->handovers = record->handovers;
 		like->cpu = record->place.cpu;
 		if (!whole_cpu)
 			like->tid = record->place.tid;
@@ -332,6 +340,34 @@ static int compare_slices(const void *left, const void *right)
 	       cs_etm_compare(a->ring, b->ring) ?:
 	       cs_etm_compare(a->offset, b->offset) ?:
 	       cs_etm_compare(b->missing, a->missing);
+}
+
+/*
+ * The TMC-ETR driver stops the sink to read it, and releases it in a second step.
+ * A CPU that starts between the two finds the sink in use, and leaves it stopped.
+ * That CPU's trace is lost, and the next record has the last one's bytes again.
+ * One CPU alone can write the same trace twice, so another must have started.
+ */
+static int mark_repeats(struct cs_etm_index *index)
+{
+	const struct cs_etm_slice **last = calloc(index->ids->nr_sinks + 1, sizeof(*last));
+
+	if (!last)
+		return -ENOMEM;
+	for (size_t i = 0; i < index->nr_slices; i++) {
+		struct cs_etm_slice *slice = &index->slices[i];
+		unsigned int sink = cs_etm__sink_number(index->ids, slice->cpu);
+		const struct cs_etm_slice *old = last[sink];
+
+		if (!slice->size || (slice->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW))
+			continue;
+		slice->repeated = old && old->size == slice->size &&
+				  (old->ring != slice->ring || old->handovers != slice->handovers) &&
+				  !memcmp(old->data, slice->data, slice->size);
+		last[sink] = slice;
+	}
+	free(last);
+	return 0;
 }
 
 int cs_etm_index__build(struct cs_etm_index *index, u32 nr_events)
@@ -372,7 +408,8 @@ int cs_etm_index__build(struct cs_etm_index *index, u32 nr_events)
 
 	if (index->nr_slices)
 		qsort(index->slices, index->nr_slices, sizeof(*index->slices), compare_slices);
-	return err;
+	/* Threads with rings of their own do write the same trace, one after the other. */
+	return err || index->per_thread ? err : mark_repeats(index);
 }
 
 u32 cs_etm_index__first_event(const struct cs_etm_index *index, const struct cs_etm_slice *slice,

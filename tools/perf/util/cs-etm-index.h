@@ -29,10 +29,12 @@ struct cs_etm_slice {
 	u64 flags;		/* PERF_AUX_FLAG_* */
 	u32 first_event, last_event;
 	u32 emptied;		/* the ring's last record before it that took trace from the sink */
+	u32 handovers;		/* the index's count at its record */
 	int ring;		/* its CPU or, if the recording is per thread, its thread */
 	int cpu;		/* -1 if not known */
 	pid_t tid;		/* -1 if not known */
 	bool headless;		/* a snapshot has overwritten its start */
+	bool repeated;		/* the driver gave it old bytes in place of its own */
 	bool copied;
 };
 
@@ -45,6 +47,8 @@ struct cs_etm_index {
 	size_t nr_buffers, nr_records, nr_switches;
 	size_t buffers_size, records_size, switches_size;
 	bool per_thread, cpu_wide;
+	int started_last;	/* the CPU that started to trace last */
+	u32 handovers;		/* how often that has changed */
 
 	/* By their last events, once built */
 	struct cs_etm_slice *slices;

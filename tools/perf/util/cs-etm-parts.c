@@ -316,6 +316,8 @@ static int add_slice(struct builder *b, const struct cs_etm_scan *scan)
 	if (slice->missing)
 		return add_loss(b, AUXTRACE_LOSS_DATA, slice->missing,
 				"Trace is missing from the file");
+	if (slice->repeated)
+		return add_loss(b, AUXTRACE_LOSS_DATA, 0, "The sink was stopped, and repeated old trace");
 	if (slice->size)
 		err = slice->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW ? add_raw(b) :
 									  add_framed(b, scan);

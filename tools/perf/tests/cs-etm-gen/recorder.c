@@ -262,11 +262,14 @@ void gen_recorder__stop(struct gen_recorder *rec, struct gen_unit *unit,
 	if (!--sink->nr_active) {
 		if (damage->capture)
 			gen_bytes__add(&bytes, damage->capture->data, damage->capture->size);
+		else if (damage->repeated)
+			gen_bytes__add(&bytes, sink->last.data, sink->last.size);
 		else if (unit->raw)
 			gen_bytes__add(&bytes, sink->data.data, sink->data.size);
 		else
 			gen_encode_frames(&bytes, sink->ids.data, sink->data.data, sink->data.size);
-		sink->ids.size = sink->data.size = 0;
+		sink->ids.size = sink->data.size = sink->last.size = 0;
+		gen_bytes__add(&sink->last, bytes.data, bytes.size);
 	}
 	if (unit->foreign)
 		return;

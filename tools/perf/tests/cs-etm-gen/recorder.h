@@ -14,6 +14,7 @@ enum gen_protocol { GEN_ETM3, GEN_ETM4, GEN_ETE };
 /* What passed the formatter: a trace ID for each byte. */
 struct gen_sink {
 	struct gen_bytes ids, data;
+	struct gen_bytes last;	/* what was last taken from it */
 	int nr_units, nr_active;
 };
 
@@ -38,6 +39,7 @@ struct gen_damage {
 	size_t noise_at, noise;		/* random bytes */
 	bool barrier;			/* the driver's mark of a wrapped buffer */
 	bool failed;			/* the sink did not start, and gave no format */
+	bool repeated;			/* the sink stood still, and has its last bytes again */
 	size_t pad;			/* Ignore packets before the record, as TRBE skips them */
 	bool missing;			/* the bytes never reach the file */
 	const struct gen_bytes *capture; /* these bytes instead of the sink's */

@@ -57,6 +57,7 @@ static void do_stop(struct gen_scenario *s, struct gen_line *line)
 		.noise_at = gen_take_option(line, "at", 0),
 		.barrier = gen_take_flag(line, "barrier"),
 		.failed = gen_take_flag(line, "failed"),
+		.repeated = gen_take_flag(line, "repeated"),
 		.pad = gen_take_option(line, "pad", 0),
 		.missing = gen_take_flag(line, "missing"),
 		.capture = path ? &capture : NULL,

@@ -15,6 +15,7 @@
 struct cs_etm_sink {
 	struct cs_etm_sink *next;
 	u64 id;
+	unsigned int number;
 	const struct cs_etm_unit *unit[CS_ETM_NR_TRACE_IDS];
 	/* A second CPU that claims the ID */
 	const struct cs_etm_unit *rival[CS_ETM_NR_TRACE_IDS];
@@ -79,7 +80,7 @@ int cs_etm__map_trace_id(struct cs_etm_trace_ids *ids, u64 sink_id, u8 trace_id,
 		sink->id = sink_id;
 		sink->next = ids->sinks;
 		ids->sinks = sink;
-		ids->nr_sinks++;
+		sink->number = ++ids->nr_sinks;
 	}
 
 	trace_id &= CORESIGHT_TRACE_ID_VAL_MASK;
@@ -134,6 +135,11 @@ int cs_etm__map_trace_id_hw(struct cs_etm_trace_ids *ids, int cpu, u64 hw_id)
 static struct cs_etm_sink *sink_of(const struct cs_etm_trace_ids *ids, int cpu)
 {
 	return cs_etm_metadata__unit(ids->md, cpu) ? ids->sink_of_cpu[cpu] : NULL;
+}
+
+unsigned int cs_etm__sink_number(const struct cs_etm_trace_ids *ids, int cpu)
+{
+	return sink_of(ids, cpu) ? sink_of(ids, cpu)->number : 0;
 }
 
 /* Is it sure that @unit, which the tables have for an ID, wrote into the sink of @cpu? */

@@ -56,6 +56,9 @@ int cs_etm__map_trace_id_hw(struct cs_etm_trace_ids *ids, int cpu, u64 hw_id);
 int cs_etm__unit_of_trace_id(struct cs_etm_trace_ids *ids, int cpu, u8 trace_id,
 			     const struct cs_etm_unit **unit);
 
+/* Which sink @cpu writes to: from 1 to @ids->nr_sinks, or 0 if that is not known. */
+unsigned int cs_etm__sink_number(const struct cs_etm_trace_ids *ids, int cpu);
+
 /* Frames collected on @cpu need it to have a valid ID; -EINVAL if it has none. */
 int cs_etm__check_trace_id(struct cs_etm_trace_ids *ids, int cpu);
 
