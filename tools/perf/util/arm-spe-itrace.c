@@ -20,13 +20,6 @@ struct unserved {
 	const char *why;
 };
 
-/* The default turns on more than anybody types, and more than any one kind of trace has. */
-static bool is_default(const struct itrace_synth_opts *opts)
-{
-	return opts->transactions && opts->ptwrites && opts->pwr_events && opts->other_events &&
-	       opts->intr_events && opts->remote_access;
-}
-
 static void warn_of(const struct unserved *option, size_t nr)
 {
 	for (; nr; nr--, option++) {
@@ -60,7 +53,7 @@ void arm_spe_itrace__check(struct itrace_synth_opts *opts)
 	};
 
 	/* Few cores tell calls apart, so perf script's default of calls alone would be empty. */
-	if (is_default(opts))
+	if (opts->defaults)
 		opts->calls = false;
 	else
 		warn_of(options, ARRAY_SIZE(options));
@@ -114,13 +107,8 @@ void arm_spe_itrace__summary(const struct itrace_synth_opts *opts,
 	};
 	const char *why = why_none(opts, merge, nr_samples);
 
-	if (merge->nr_records && !is_default(opts))
+	if (merge->nr_records && !opts->defaults)
 		warn_of(options, ARRAY_SIZE(options));
 
-	/* Losses are the cause of there being no samples only if they left no record. */
-	if (why && merge->nr_records) {
-		ui__warning("No samples from the SPE trace: %s.\n", why);
-		why = NULL;
-	}
-	auxtrace_loss__summary(&merge->loss, why);
+	auxtrace_loss__summary(&merge->loss, why, merge->nr_records);
 }

@@ -15,6 +15,7 @@
 
 #include "../perf.h"
 #include "arm-spe-merge.h"
+#include "auxtrace-progress.h"
 #include "debug.h"
 #include "event.h"
 #include "evlist.h"
@@ -114,12 +115,12 @@ int arm_spe_merge__auxtrace(struct arm_spe_merge *merge, const struct perf_recor
 	       arm_spe_stream__add_extent(stream, &extent);
 }
 
-/* With --no-itrace no trace comes, and none is missing. */
+/* With --no-itrace, or in a command that reads no trace, none comes and none is missing. */
 static bool is_off(const struct arm_spe_merge *merge)
 {
 	const struct itrace_synth_opts *opts = merge->session->itrace_synth_opts;
 
-	return opts && opts->dont_decode;
+	return !opts || opts->dont_decode;
 }
 
 int arm_spe_merge__event(struct arm_spe_merge *merge, union perf_event *event,
@@ -260,7 +261,7 @@ static int deliver_item(struct arm_spe_merge *merge, struct arm_spe_stream *stre
 		.tid = stream->tid,
 		.priv = &stream->priv,
 	};
-	err = find_pid(merge, &origin);
+	err = auxtrace__check_stdout() ?: find_pid(merge, &origin);
 	if (err)
 		return err;
 

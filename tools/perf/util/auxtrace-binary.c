@@ -9,6 +9,7 @@
 
 #include "auxtrace-binary.h"
 #include "build-id.h"
+#include "debug.h"
 #include "dso.h"
 #include "intlist.h"
 #include "map.h"
@@ -16,6 +17,7 @@
 #include "symbol.h"
 #include "util.h"
 #include "util/hashmap.h"
+#include "vdso.h"
 
 #define MAX_BINARIES	(1 << (AUXTRACE_PLACE_BITS - AUXTRACE_PLACE_OFFSET_BITS))
 /* A file name must have room for this, an ID and an extension. */
@@ -59,7 +61,7 @@ int auxtrace_binaries__init(struct auxtrace_binaries *binaries)
 	if (!unknown || !binaries->keys || !binaries->by_key)
 		return -ENOMEM;
 	unknown->why_unusable = "it is in no file";
-	return auxtrace_binaries__forget_dsos(binaries);
+	return 0;
 }
 
 void auxtrace_binaries__exit(struct auxtrace_binaries *binaries)
@@ -77,14 +79,31 @@ void auxtrace_binaries__exit(struct auxtrace_binaries *binaries)
 	zfree(&binaries->all);
 	strlist__delete(binaries->keys);
 	intlist__delete(binaries->by_key);
-	intlist__delete(binaries->by_dso);
 }
 
-int auxtrace_binaries__forget_dsos(struct auxtrace_binaries *binaries)
+static int check_file(const char *path, const struct stat *then)
 {
-	intlist__delete(binaries->by_dso);
-	binaries->by_dso = intlist__new(NULL);
-	return binaries->by_dso ? 0 : -ENOMEM;
+	struct stat now;
+
+	if (!then->st_mode ||
+	    (!stat(path, &now) && now.st_ino == then->st_ino && now.st_size == then->st_size &&
+	     !memcmp(&now.st_mtim, &then->st_mtim, sizeof(now.st_mtim))))
+		return 0;
+	pr_err("%s changed while it was being read. Convert with the build that was traced.\n", path);
+	return -ESTALE;
+}
+
+int auxtrace_binaries__check_files(const struct auxtrace_binaries *binaries)
+{
+	int err = 0;
+
+	for (size_t i = 0; !err && i < binaries->nr; i++) {
+		const struct auxtrace_binary *binary = binaries->all[i];
+
+		err = check_file(binary->path, &binary->file) ?:
+		      check_file(binary->dwarf_path, &binary->dwarf_file);
+	}
+	return err;
 }
 
 static void name_of(struct dso *dso, char *name)
@@ -148,6 +167,8 @@ static struct auxtrace_binary *find_by_file(struct auxtrace_binaries *binaries,
 		} else if (binary && !binary->path) {
 			/* What is open of a compressed module is a copy that has no name. */
 			binary->path = realpath(link, NULL) ?: strdup(dso__long_name(dso));
+			if (!dso__is_vdso(dso) && !dso__needs_decompress(dso))
+				fstat(fd, &binary->file);
 			if (!binary->path || auxtrace_binary__read_elf(binary, fd))
 				binary = NULL;
 		}
@@ -170,7 +191,7 @@ struct auxtrace_binary *auxtrace_binaries__findnew(struct auxtrace_binaries *bin
 	}
 
 	dso = map__dso(map);
-	node = intlist__findnew(binaries->by_dso, (unsigned long)dso);
+	node = auxtrace_dsos__findnew(&binaries->by_dso, dso);
 	if (!node || node->priv)
 		return node ? node->priv : NULL;
 
@@ -187,6 +208,8 @@ struct auxtrace_binary *auxtrace_binaries__findnew(struct auxtrace_binaries *bin
 		binary->dwarf_path = strdup(dso__symsrc_filename(dso) ?: binary->path);
 		if (!binary->dwarf_path)
 			return NULL;
+		if (binary->file.st_mode)
+			stat(binary->dwarf_path, &binary->dwarf_file);
 	}
 	node->priv = binary;
 	return binary;

@@ -12,6 +12,9 @@
 #include <linux/types.h>
 #include <stdbool.h>
 #include <stddef.h>
+#include <sys/stat.h>
+
+#include "auxtrace-dsos.h"
 
 #define AUXTRACE_PLACE_OFFSET_BITS	40
 #define AUXTRACE_PLACE_BITS		60
@@ -19,7 +22,6 @@
 /* Binary 0 stands for all code that is in no mapping. */
 #define AUXTRACE_PLACE_UNKNOWN		1
 
-struct intlist;
 struct machine;
 struct map;
 struct strlist;
@@ -34,6 +36,7 @@ struct auxtrace_binary {
 	char *id;		/* the build ID, or else a hash of the recorded path */
 	char *path;		/* where the file was found, or NULL */
 	char *dwarf_path;
+	struct stat file, dwarf_file;	/* when first read; all zero for a temporary copy */
 	bool wanted;		/* by --dsos */
 	bool namesake;		/* another binary that ran has this name */
 	u64 weight;		/* its instructions, or its samples */
@@ -49,14 +52,15 @@ struct auxtrace_binaries {
 	struct auxtrace_binary **all;	/* by number */
 	size_t nr, size;
 	struct strlist *keys;
-	struct intlist *by_key, *by_dso;
+	struct intlist *by_key;
+	struct auxtrace_dsos by_dso;
 	bool want_dwarf;
 };
 
 int auxtrace_binaries__init(struct auxtrace_binaries *binaries);
 void auxtrace_binaries__exit(struct auxtrace_binaries *binaries);
-/* Call this before the dsos of a session are freed. */
-int auxtrace_binaries__forget_dsos(struct auxtrace_binaries *binaries);
+/* Fails, with a message, if a file is no longer the one that was first read. */
+int auxtrace_binaries__check_files(const struct auxtrace_binaries *binaries);
 
 /* @map may be NULL. Returns NULL for want of memory. */
 struct auxtrace_binary *auxtrace_binaries__findnew(struct auxtrace_binaries *binaries,

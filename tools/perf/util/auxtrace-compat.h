@@ -26,6 +26,7 @@
 #ifndef AUXTRACE_COMPAT_6_12
 
 /* Accessors */
+#define RC_CHK_ACCESS(object)		(object)
 #define thread__pid(thread)		((thread)->pid_)
 #define map__dso(map)			((map)->dso)
 #define map__start(map)			((map)->start)

@@ -23,17 +23,8 @@
 
 static struct auxtrace_targets targets;
 static struct auxtrace_profile_input input;
-static const char **paths;
+static const char **paths, *letters;
 static size_t nr_paths, paths_size;
-
-static int parse_itrace(const struct option *opt __maybe_unused, const char *letters, int unset)
-{
-	input.use_timestamp = !unset;
-	if (unset || !strcmp(letters, "T"))
-		return 0;
-	pr_err("A profile counts all of the trace, so --itrace takes only T.\n");
-	return -1;
-}
 
 const struct option auxtrace_convert__options[] = {
 	OPT_STRING(0, "to-bolt", &targets.dirs[AUXTRACE_EDGES_BOLT], "dir",
@@ -59,8 +50,8 @@ const struct option auxtrace_convert__options[] = {
 	OPT_STRING(0, "tid", &symbol_conf.tid_list_str, "tid[,tid...]",
 		   "only count the trace of these tids"),
 	OPT_STRING('C', "cpu", &input.cpu_list, "cpu", "only count the trace of these CPUs"),
-	OPT_CALLBACK(0, "itrace", NULL, "T", "the trace's timestamps are the kernel's time",
-		     parse_itrace),
+	OPT_STRING(0, "itrace", &letters, "opts",
+		   "T: the trace's timestamps are the kernel's time. JSON: the samples to make"),
 	OPT_END()
 };
 
@@ -88,19 +79,49 @@ static bool has_filter(void)
 
 bool auxtrace_convert__wanted(void)
 {
-	return has_target() || has_filter() || targets.with_build_id || input.use_timestamp;
+	return has_target() || has_filter() || targets.with_build_id;
 }
 
-static bool is_input(const char *path)
+const char *auxtrace_convert__itrace(void)
+{
+	return letters;
+}
+
+static int refuse(const char *why)
+{
+	pr_err("%s\n", why);
+	return -EINVAL;
+}
+
+static void default_input(void)
+{
+	static const char *usual;
+	struct stat in;
+
+	if (nr_paths)
+		return;
+	usual = !fstat(STDIN_FILENO, &in) && S_ISFIFO(in.st_mode) ? "-" : "perf.data";
+	paths = &usual;
+	nr_paths = 1;
+}
+
+/* "-" stands for @fd. */
+static bool is_file(const char *path, int fd, struct stat *st)
+{
+	return !(strcmp(path, "-") ? stat(path, st) : fstat(fd, st)) && S_ISREG(st->st_mode);
+}
+
+int auxtrace_convert__spare_inputs(const char *output)
 {
 	struct stat out, in;
 
-	for (size_t i = 0; path && i < nr_paths; i++) {
-		if (!stat(path, &out) && !stat(paths[i], &in) && S_ISREG(in.st_mode) &&
+	default_input();
+	for (size_t i = 0; output && i < nr_paths; i++) {
+		if (is_file(output, STDOUT_FILENO, &out) && is_file(paths[i], STDIN_FILENO, &in) &&
 		    out.st_dev == in.st_dev && out.st_ino == in.st_ino)
-			return true;
+			return refuse("The output would replace a recording.");
 	}
-	return false;
+	return 0;
 }
 
 static const char *misuse(bool others)
@@ -113,15 +134,35 @@ static const char *misuse(bool others)
 		return "--to-lcov needs a perf that is built with libdw.";
 	if (targets.lcov && targets.folded && !strcmp(targets.lcov, targets.folded))
 		return "--to-lcov and --to-folded need a file each.";
-	if (is_input(targets.lcov) || is_input(targets.folded))
-		return "The output would replace a recording.";
+	if (letters && strcmp(letters, "T"))
+		return "A profile counts all of the trace, so --itrace takes only T.";
 	return NULL;
 }
 
-static int refuse(const char *why)
+static int try_file(struct auxtrace_outputs *outputs, const char *path)
 {
-	pr_err("%s\n", why);
-	return -EINVAL;
+	FILE *out;
+
+	if (!path)
+		return 0;
+	if (auxtrace_convert__spare_inputs(path))
+		return -EINVAL;
+	out = auxtrace_outputs__open(outputs, path);
+	return out ? auxtrace_outputs__close(outputs, out) : -EIO;
+}
+
+/* A decode can take minutes, so a mistake in a path must show before it. */
+static int try_outputs(void)
+{
+	struct auxtrace_outputs outputs;
+	int err = 0;
+
+	auxtrace_outputs__init(&outputs, /*trial=*/true);
+	for (int format = 0; !err && format < AUXTRACE_EDGES_NR; format++)
+		err = targets.dirs[format] ? auxtrace_outputs__mkdir(&outputs, targets.dirs[format]) : 0;
+	err = err ?: try_file(&outputs, targets.lcov) ?: try_file(&outputs, targets.folded);
+	auxtrace_outputs__exit(&outputs);
+	return err;
 }
 
 static int read_inputs(struct auxtrace_profile *profile)
@@ -155,7 +196,7 @@ static int write_binary(struct auxtrace_outputs *outputs, const struct auxtrace_
 
 	if (!path)
 		return -ENOMEM;
-	out = auxtrace_outputs__open(outputs, path);
+	out = auxtrace_convert__spare_inputs(path) ? NULL : auxtrace_outputs__open(outputs, path);
 	free(path);
 	if (!out)
 		return -EIO;
@@ -227,22 +268,26 @@ static int write_folded(struct auxtrace_folded *folded, struct auxtrace_outputs 
 
 static int write_all(struct auxtrace_summary *summary, const struct auxtrace_loss *loss)
 {
-	struct auxtrace_outputs outputs = {};
-	int err = 0;
+	const struct auxtrace_binaries *binaries = &summary->profile->binaries;
+	struct auxtrace_outputs outputs;
+	int err = auxtrace_binaries__check_files(binaries);
 
+	if (err)
+		return err;
 	if (!summary->nr_rows && has_filter())
 		return nothing("no code that was traced passes --dsos, --comms, --pid, --tid, --cpu or --time");
 	if (!summary->nr_rows)
 		return nothing(auxtrace_loss__any(loss) ? "all of the trace was lost" :
 			       "the trace holds no instructions, or from SPE no branches");
 
+	auxtrace_outputs__init(&outputs, /*trial=*/false);
 	for (int format = 0; !err && format < AUXTRACE_EDGES_NR; format++)
 		err = write_edges(summary, &outputs, format);
 	if (!err && targets.lcov)
 		err = write_lcov(summary, &outputs);
 	if (!err && targets.folded)
 		err = write_folded(summary->profile->folded, &outputs);
-	err = err ?: auxtrace_outputs__commit(&outputs);
+	err = err ?: auxtrace_binaries__check_files(binaries) ?: auxtrace_outputs__commit(&outputs);
 	auxtrace_outputs__exit(&outputs);
 	return err;
 }
@@ -261,7 +306,7 @@ static int convert(struct auxtrace_profile *profile)
 		err = write_all(&summary, &loss);
 		if (!err || err == -ENODATA) {
 			auxtrace_summary__print_table(&summary, !err);
-			auxtrace_loss__summary(&loss, NULL);
+			auxtrace_loss__summary(&loss, NULL, true);
 		}
 		if (!err)
 			auxtrace_summary__print_next(&summary);
@@ -273,24 +318,18 @@ static int convert(struct auxtrace_profile *profile)
 
 int auxtrace_convert__run(bool others, bool force, const char *time_str)
 {
-	static const char *usual;
 	struct auxtrace_profile profile = { .binaries.want_dwarf = targets.lcov };
 	const char *why;
 	int err;
 
-	if (!nr_paths) {
-		struct stat in;
-
-		usual = !fstat(STDIN_FILENO, &in) && S_ISFIFO(in.st_mode) ? "-" : "perf.data";
-		paths = &usual;
-		nr_paths = 1;
-	}
+	default_input();
+	input.use_timestamp = letters;
 	input.force = force;
 	input.time_str = time_str;
 	why = misuse(others);
 	if (why)
 		return refuse(why);
-	if (symbol__validate_sym_arguments())
+	if (symbol__validate_sym_arguments() || try_outputs())
 		return -EINVAL;
 
 	profile.folded = targets.folded ? auxtrace_folded__new() : NULL;

@@ -14,6 +14,12 @@ int auxtrace_convert__add_input(const struct option *opt, const char *path, int 
 /* Was a profile asked for, or an option given that applies to nothing else? */
 bool auxtrace_convert__wanted(void);
 
+/* The argument of --itrace, or NULL */
+const char *auxtrace_convert__itrace(void);
+
+/* Fails, with a message, if @output is one of the recordings. It may be NULL. */
+int auxtrace_convert__spare_inputs(const char *output);
+
 /* @others is set if there are options that do not apply to profiles. */
 int auxtrace_convert__run(bool others, bool force, const char *time_str);
 

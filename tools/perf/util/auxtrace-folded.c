@@ -13,6 +13,7 @@
 #include "map.h"
 #include "strlist.h"
 #include "symbol.h"
+#include "symbol-name.h"
 #include "util.h"
 
 #define MAX_COMM	32
@@ -98,8 +99,11 @@ const struct auxtrace_function *auxtrace_folded__function(struct auxtrace_folded
 
 	sym = map ? map__find_symbol(map, offset) : NULL;
 	if (sym && sym->end > offset && *sym->name) {
+		size_t len;
+		const char *start = symbol_name__short(sym->name, &len);
+
 		new.end = binary->place + min_t(u64, sym->end, AUXTRACE_PLACE_MAX_OFFSET);
-		name = strdup(sym->name);
+		name = strndup(start, len);
 	} else if (asprintf(&name, *binary->name == '[' ? "%s" : "[%s]", binary->name) < 0) {
 		name = NULL;
 	}

@@ -197,21 +197,19 @@ static void describe(const struct auxtrace_loss *loss, int cause, struct strbuf 
 	strbuf_addf(sb, "    %s\n", causes[cause].cure);
 }
 
-void auxtrace_loss__summary(const struct auxtrace_loss *loss, const char *why_none)
+void auxtrace_loss__summary(const struct auxtrace_loss *loss, const char *why_none, bool decoded)
 {
+	bool lost_all = why_none && !decoded && auxtrace_loss__any(loss);
 	struct strbuf sb = STRBUF_INIT;
 
 	if (gathered)
 		return;
-	if (!auxtrace_loss__any(loss)) {
-		if (why_none)
-			ui__warning("No samples from the %s trace: %s.\n", loss->name, why_none);
-		return;
-	}
-	if (loss->events && !why_none)
+	if (why_none && !lost_all)
+		ui__warning("No samples from the %s trace: %s.\n", loss->name, why_none);
+	if (!auxtrace_loss__any(loss) || (loss->events && !lost_all))
 		return;
 
-	if (why_none)
+	if (lost_all)
 		strbuf_addf(&sb, "No samples from the %s trace, because trace was lost:\n",
 			    loss->name);
 	else

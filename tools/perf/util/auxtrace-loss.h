@@ -69,8 +69,9 @@ bool auxtrace_loss__any(const struct auxtrace_loss *loss);
 
 /*
  * Sum up on stderr what error events have not told. If the trace gave no
- * sample, pass the reason that holds when nothing was lost as @why_none.
+ * sample, pass the reason as @why_none. Losses take the blame instead only if
+ * nothing at all was @decoded.
  */
-void auxtrace_loss__summary(const struct auxtrace_loss *loss, const char *why_none);
+void auxtrace_loss__summary(const struct auxtrace_loss *loss, const char *why_none, bool decoded);
 
 #endif /* __PERF_AUXTRACE_LOSS_H */

@@ -199,7 +199,7 @@ int auxtrace_profile__read(struct auxtrace_profile *profile,
 
 	err = zstd_init(&profile->session->zstd_data, 0) < 0 ? -ENOMEM :
 	      set_options(profile, input) ?: process(profile, input->path);
-	err = auxtrace_binaries__forget_dsos(&profile->binaries) ?: err;
+	auxtrace_dsos__clear(&profile->binaries.by_dso);
 	zstd_fini(&profile->session->zstd_data);
 	perf_session__delete(profile->session);
 	zfree(&profile->itrace.ptime_range);

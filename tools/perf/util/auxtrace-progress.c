@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Draw ui_progress as one line of a terminal, where no other UI draws it. */
+#include <errno.h>
 #include <linux/kernel.h>
 #include <stdio.h>
 #include <stdio_ext.h>
@@ -56,4 +57,12 @@ void auxtrace_progress__finish(void)
 {
 	ui_progress__finish();
 	ui_progress__ops = usual_ops;
+}
+
+int auxtrace__check_stdout(void)
+{
+	if (!ferror_unlocked(stdout))
+		return 0;
+	pr_err("Cannot write to standard output\n");
+	return -EIO;
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Show how far a decode has come, also outside the TUI. */
+/* Show how far a decode has come, also outside the TUI, and whether it can go on. */
 #ifndef __PERF_AUXTRACE_PROGRESS_H
 #define __PERF_AUXTRACE_PROGRESS_H
 
@@ -8,5 +8,8 @@
 /* Between the two, call ui_progress__update() with the bytes that were decoded. */
 void auxtrace_progress__start(struct ui_progress *progress, u64 bytes);
 void auxtrace_progress__finish(void);
+
+/* perf script ignores write errors, so a decoder must ask. Prints the error. */
+int auxtrace__check_stdout(void);
 
 #endif /* __PERF_AUXTRACE_PROGRESS_H */

@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Map the trace of a file where it lies, and that of a pipe from an unlinked copy. */
 #include <errno.h>
+#include <limits.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <perf/event.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
@@ -38,14 +40,27 @@ void auxtrace_spool__exit(struct auxtrace_spool *spool)
 	auxtrace_spool__init(spool, spool->session);
 }
 
+static FILE *create_copy(void)
+{
+	char path[PATH_MAX];
+	int fd;
+
+	scnprintf(path, sizeof(path), "%s/perf-trace-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
+	fd = mkstemp(path);
+	if (fd < 0)
+		return NULL;
+	unlink(path);
+	return fdopen(fd, "w+");
+}
+
 static int copy_from_pipe(struct auxtrace_spool *spool, u64 size)
 {
 	char buf[32 * 1024];
 
 	if (!spool->copy)
-		spool->copy = tmpfile();
+		spool->copy = create_copy();
 	if (!spool->copy)
-		return failed("create a temporary file for the piped trace");
+		return failed("create a temporary file in $TMPDIR or /tmp for the piped trace");
 
 	while (size) {
 		ssize_t got = perf_data__read_some(spool->session->data, buf,

@@ -1,18 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Write the decoder's ranges and records as text, through the log that Intel PT has. */
+#include <errno.h>
 #include <inttypes.h>
 
 #include "auxtrace.h"
 #include "cs-etm-log.h"
+#include "debug.h"
 #include "event.h"
 #include "intel-pt-decoder/intel-pt-log.h"
 
-void cs_etm_log__open(const struct itrace_synth_opts *itrace)
+int cs_etm_log__flush(void)
+{
+	if (!intel_pt_log_flush())
+		return 0;
+	pr_err("Cannot write the log of --itrace=d: %m\n");
+	return -EIO;
+}
+
+int cs_etm_log__open(const struct itrace_synth_opts *itrace)
 {
 	if (!(itrace->log_plus_flags & AUXTRACE_LOG_FLG_USE_STDOUT))
 		intel_pt_log_set_name("cs_etm");
 	intel_pt_log_enable(itrace->log_plus_flags & AUXTRACE_LOG_FLG_ON_ERROR,
 			    itrace->log_on_error_size);
+	return cs_etm_log__flush();
 }
 
 void cs_etm_log__close(void)

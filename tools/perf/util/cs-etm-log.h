@@ -9,7 +9,9 @@ struct itrace_synth_opts;
 struct machine;
 union perf_event;
 
-void cs_etm_log__open(const struct itrace_synth_opts *itrace);
+/* These two print their errors. */
+int cs_etm_log__open(const struct itrace_synth_opts *itrace);
+int cs_etm_log__flush(void);
 void cs_etm_log__close(void);
 
 void cs_etm_log__range(int cpu, const struct cs_etm_range *range, u32 nr_insns);

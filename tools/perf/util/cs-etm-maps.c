@@ -32,9 +32,8 @@ int cs_etm_maps__init(struct cs_etm_maps *maps, struct perf_session *session)
 	maps->session = session;
 	maps->processes = intlist__new(NULL);
 	maps->threads = intlist__new(NULL);
-	maps->files = intlist__new(NULL);
 	INIT_LIST_HEAD(&maps->images);
-	if (!maps->processes || !maps->threads || !maps->files)
+	if (!maps->processes || !maps->threads)
 		return -ENOMEM;
 	return cs_etm_code__init(&maps->code);
 }
@@ -45,7 +44,7 @@ void cs_etm_maps__exit(struct cs_etm_maps *maps)
 	cs_etm_images__delete(&maps->images);
 	intlist__delete(maps->processes);
 	intlist__delete(maps->threads);
-	intlist__delete(maps->files);
+	auxtrace_dsos__clear(&maps->files);
 	zfree(&maps->barriers);
 }
 
@@ -157,8 +156,7 @@ static struct cs_etm_image *image_of(struct cs_etm_maps *maps, struct map *map, 
 				     bool anonymous)
 {
 	struct machine *machine = &maps->session->machines.host;
-	struct dso *dso = map__dso(map);
-	struct int_node *node = intlist__findnew(maps->files, (unsigned long)dso);
+	struct int_node *node = auxtrace_dsos__findnew(&maps->files, map__dso(map));
 
 	if (node && !node->priv && anonymous)
 		node->priv = cs_etm_image__new_bytes(&maps->images, name, NULL, 0);

@@ -5,10 +5,10 @@
 
 #include <linux/list.h>
 
+#include "auxtrace-dsos.h"
 #include "cs-etm-decoder/cs-etm-code.h"
 
 struct auxtrace_sideband;
-struct intlist;
 struct perf_sample;
 struct perf_session;
 union perf_event;
@@ -17,7 +17,7 @@ struct cs_etm_maps {
 	struct perf_session *session;
 	struct intlist *processes;	/* the space of each PID */
 	struct intlist *threads;	/* the PID of each TID */
-	struct intlist *files;		/* the image of each dso */
+	struct auxtrace_dsos files;	/* the image of each dso */
 	struct list_head images;
 	u32 launcher;			/* the space of perf record's child, before its exec */
 	bool undated;			/* the current event has no time */

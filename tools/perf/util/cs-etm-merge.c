@@ -2,10 +2,10 @@
 /* Always run the source that is furthest behind, up to where the next one waits. */
 #include <errno.h>
 #include <linux/kernel.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "auxtrace-progress.h"
+#include "cs-etm-log.h"
 #include "cs-etm-merge.h"
 #include "cs-etm-plan.h"
 #include "cs-etm-source.h"
@@ -127,21 +127,27 @@ static size_t position(const struct cs_etm_source *source)
 	return cs_etm_reader__pos(source->feed.reader);
 }
 
+/* What fails in the midst of a batch does not stop it. */
+static int check_failures(const struct merge *merge)
+{
+	const struct cs_etm_options *opts = merge->common->opts;
+
+	if (opts->setup.code->chunks.no_memory)
+		return -ENOMEM;
+	return auxtrace__check_stdout() ?: opts->itrace.log ? cs_etm_log__flush() : 0;
+}
+
 static int run_first(struct merge *merge)
 {
 	struct cs_etm_source *source = first_waiting(merge);
 	size_t pos = position(source);
-	int ret;
+	int ret, err;
 
 	rb_erase_cached(&source->node, &merge->waiting);
 	ret = make_way(merge, source) ?: cs_etm_source__run(source);
-	if (ret < 0)
-		return ret;
-	/* Those who print samples do not look whether that worked. */
-	if (ferror_unlocked(stdout)) {
-		pr_err("Cannot write to standard output\n");
-		return -EIO;
-	}
+	err = ret < 0 ? ret : check_failures(merge);
+	if (err)
+		return err;
 
 	if (source->feed.reader) {
 		say_decoder(merge, source);

@@ -22,6 +22,9 @@
 #define RECORD_TIME \
 	"record per CPU or with -T, without -k, and add T to --itrace if the timestamps are the kernel's"
 
+/* The main thread has about a quarter of the work at best, and more workers would wait for it. */
+#define MAX_DEFAULT_THREADS	8
+
 struct config {
 	struct cs_etm_options *opts;
 	int err;
@@ -58,7 +61,7 @@ static int read_threads(struct cs_etm_options *opts, const char *value)
 	unsigned long nr = strtoul(value, &end, 10);
 
 	if (end == value || *end || nr > CS_ETM_MAX_THREADS) {
-		pr_err("cs-etm.threads is '%s'; it must be from 1 to %d, or 0 for one on each CPU\n",
+		pr_err("cs-etm.threads is '%s'; it must be from 1 to %d, or 0 for the default\n",
 		       value, CS_ETM_MAX_THREADS);
 		return -EINVAL;
 	}
@@ -77,13 +80,13 @@ static int read_config(const char *name, const char *value, void *data)
 	return 0;
 }
 
-static unsigned int usable_cpus(void)
+static unsigned int default_threads(void)
 {
 	cpu_set_t cpus[CS_ETM_MAX_CPUS / CPU_SETSIZE];
 
 	if (sched_getaffinity(0, sizeof(cpus), cpus))
 		return 1;
-	return min(CPU_COUNT_S(sizeof(cpus), cpus), CS_ETM_MAX_THREADS);
+	return min(CPU_COUNT_S(sizeof(cpus), cpus), MAX_DEFAULT_THREADS);
 }
 
 static u64 to_time(const struct cs_etm_setup *setup, u64 timestamp)
@@ -250,7 +253,7 @@ int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *sessi
 		pr_err("cs-etm.decoder is opencsd, but this perf was built without CORESIGHT=1\n");
 		return -EINVAL;
 	}
-	opts->nr_threads = opts->nr_threads ?: usable_cpus();
+	opts->nr_threads = opts->nr_threads ?: default_threads();
 
 	if (given->set) {
 		*itrace = *given;
@@ -263,8 +266,7 @@ int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *sessi
 		itrace->instructions = false;
 		itrace->last_branch = false;
 	}
-	/* A bare --itrace turns on all that there is, and asks for nothing in particular. */
-	asked = !(itrace->ptwrites && itrace->remote_access);
+	asked = !itrace->defaults;
 
 	init_clock(opts, session, md, evsel);
 	if (opts->timestamps && opts->other_clock && !dump_trace)

@@ -25,7 +25,7 @@ struct region {
 	u64 to_place;		/* add this to an address */
 	u64 view;
 	struct auxtrace_binary *binary;
-	struct map *map;
+	struct map *map;	/* a reference, or NULL */
 };
 
 /* The run that a source is in. Its last instruction is @last, if it has any yet. */
@@ -58,8 +58,6 @@ static struct map *kernel_map(struct machine *machine, u64 addr, u64 *last, u64 
 		*last = map__end(map) - 1;
 		*offset = map__map_ip(map, addr);
 	}
-	/* The machine keeps it. */
-	map__put(map);
 	return map;
 }
 
@@ -73,7 +71,7 @@ static struct map *user_map(const struct cs_etm_code *code, struct cs_etm_view v
 	if (!mapping || ambiguous)
 		return NULL;
 	*offset = mapping->offset + addr - mapping->start;
-	return cs_etm_image__map(mapping->image);
+	return map__get(cs_etm_image__map(mapping->image));
 }
 
 /* A region starts at the lowest address that was asked for. */
@@ -91,13 +89,15 @@ static struct region *new_region(struct source *source, struct cs_etm_view view,
 	new.map = addr >= code->kernel_start ? kernel_map(machine, addr, &last, &offset) :
 					       user_map(code, view, addr, &last, &offset);
 	if (!new.map || last < addr || offset >= AUXTRACE_PLACE_MAX_OFFSET) {
-		new.map = NULL;
+		map__zput(new.map);
 		offset = UNKNOWN_SIZE + addr % UNKNOWN_SIZE;
 		last = addr + 3;
 	}
 	new.binary = auxtrace_binaries__findnew(&profile->binaries, machine, new.map);
-	if (!new.binary)
+	if (!new.binary) {
+		map__put(new.map);
 		return NULL;
+	}
 	new.size = min(last - addr, (u64)AUXTRACE_PLACE_MAX_OFFSET - offset - 1) + 1;
 	new.to_place = new.binary->place + offset - addr;
 
@@ -107,6 +107,7 @@ static struct region *new_region(struct source *source, struct cs_etm_view view,
 	}
 	if (slot == source->regions + NR_REGIONS)
 		slot = &source->regions[source->oldest++ % NR_REGIONS];
+	map__put(slot->map);
 	*slot = new;
 	return slot;
 }
@@ -466,8 +467,13 @@ void cs_etm_profile__delete(struct cs_etm_profile *counter)
 	if (!counter)
 		return;
 	cs_etm_options__set_tap(NULL);
-	intlist__for_each_entry(node, counter->sources)
-		free(node->priv);
+	intlist__for_each_entry(node, counter->sources) {
+		struct source *source = node->priv;
+
+		for (int i = 0; source && i < NR_REGIONS; i++)
+			map__put(source->regions[i].map);
+		free(source);
+	}
 	intlist__delete(counter->sources);
 	free(counter);
 }

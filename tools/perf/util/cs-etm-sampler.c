@@ -204,9 +204,10 @@ int cs_etm_sampler__rest(struct cs_etm_source *src, u64 count)
 {
 	struct cs_etm_sample new = at_last(src, last_flags(src) | FLAGS_END);
 
-	if (!src->common->opts->itrace.last_branch || src->due == NEVER || src->sampled == count)
+	if (!src->common->opts->itrace.last_branch || !wants(src, CS_ETM_EVENT_INSTRUCTIONS) ||
+	    src->sampled == count)
 		return 0;
-	return sample_period(src, count, &new);
+	return sample(src, CS_ETM_EVENT_INSTRUCTIONS, count, &new);
 }
 
 int cs_etm_sampler__exception(struct cs_etm_source *src, u64 count,

@@ -13,13 +13,16 @@ struct cs_etm_source;
 /* Find when the next sample of instructions or cycles is due. */
 void cs_etm_sampler__set_due(struct cs_etm_source *src, u64 count);
 u64 cs_etm_sampler__time(const struct cs_etm_source *src);
-/* Those of the way from the last range to @next */
+/* The PERF_IP_FLAG bits of the branch into @next */
 u32 cs_etm_sampler__flags(struct cs_etm_source *src, const struct cs_etm_range *next);
 
 /* The samples that fall into @range, which takes the count from @count to @end */
 int cs_etm_sampler__range(struct cs_etm_source *src, const struct cs_etm_range *range, u64 count,
 			  u64 end, u32 flags);
-/* At a gap: a sample for the branches since the last one, which would otherwise be in none */
+/*
+ * At a gap: a sample for the branches since the last one, which would otherwise
+ * be in none. Its place is not random, so it weighs 1, and the period runs on.
+ */
 int cs_etm_sampler__rest(struct cs_etm_source *src, u64 count);
 
 int cs_etm_sampler__branch(struct cs_etm_source *src, u64 count, u32 flags, u64 target);

@@ -113,7 +113,7 @@ static int cs_etm__process_auxtrace_event(struct perf_session *session, union pe
 			    cs_etm_index__add_buffer(&etm->index, &event->auxtrace, offset);
 }
 
-/* If samples were asked for and there are none, the reason that holds when nothing was lost */
+/* If samples were asked for and there are none, the reason */
 static const char *cs_etm__why_no_samples(struct cs_etm *etm, const struct cs_etm_common *common,
 					  const struct cs_etm_plan *plan)
 {
@@ -163,9 +163,6 @@ static int cs_etm__decode(struct cs_etm *etm)
 	int err = cs_etm_index__build(&etm->index, etm->sideband.nr) ?:
 		  cs_etm_maps__seal(&etm->maps, &etm->sideband);
 
-	/* A reader of the output forgets a thread at its exit, which may precede its samples. */
-	if (!err && opts->itrace.inject && !cs_etm_options__synced(opts))
-		err = auxtrace_sideband__postpone(&etm->sideband, PERF_RECORD_EXIT);
 	if (cs_etm_options__synced(opts)) {
 		opts->setup.event_times = etm->sideband.times;
 		opts->setup.nr_events = etm->sideband.nr;
@@ -178,9 +175,13 @@ static int cs_etm__decode(struct cs_etm *etm)
 					 cs_etm_options__synced(opts), decoders->pool);
 	err = err ?: cs_etm_plan__build(&plan, &parts, opts, &etm->maps, &etm->sideband,
 					decoders->pool);
+	/* A reader of the output forgets a thread at its exit, so exits go after all of the plan. */
+	if (!err && opts->itrace.inject && !cs_etm_options__synced(opts))
+		err = auxtrace_sideband__postpone(&etm->sideband, PERF_RECORD_EXIT);
 	err = err ?: cs_etm_merge__run(&common, &parts, &plan);
 	if (!err)
-		auxtrace_loss__summary(&etm->loss, cs_etm__why_no_samples(etm, &common, &plan));
+		auxtrace_loss__summary(&etm->loss, cs_etm__why_no_samples(etm, &common, &plan),
+				       common.nr_insns);
 
 	cs_etm_decoders__exit(decoders);
 	cs_etm_plan__exit(&plan);
@@ -282,7 +283,7 @@ static int cs_etm__init(struct cs_etm *etm, const struct perf_record_auxtrace_in
 	      cs_etm_options__init(&etm->opts, session, &etm->md, evsel) ?:
 	      cs_etm_synth__init(&etm->synth, session, &etm->opts, &etm->maps.code, evsel);
 	if (!err && etm->opts.itrace.log)
-		cs_etm_log__open(&etm->opts.itrace);
+		err = cs_etm_log__open(&etm->opts.itrace);
 	return err ?: dump_trace ? cs_etm_dump__start(&etm->dump, session, &etm->index) : 0;
 }
 

@@ -18,7 +18,10 @@ int cs_etm_blocks__init(struct cs_etm_blocks *cache, struct cs_etm_code *code)
 		.blocks = aligned_alloc(64, CS_ETM_MAX_BLOCKS * sizeof(struct cs_etm_block)),
 		.hash = zalloc(HASH_SIZE),
 	};
-	return cache->blocks && cache->hash ? 0 : -ENOMEM;
+	if (cache->blocks && cache->hash)
+		return 0;
+	cs_etm_blocks__exit(cache);
+	return -ENOMEM;
 }
 
 void cs_etm_blocks__exit(struct cs_etm_blocks *cache)

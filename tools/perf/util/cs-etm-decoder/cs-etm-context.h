@@ -59,13 +59,14 @@ struct cs_etm_stream {
 	u32 unseen;		/* and so many more gave no trace, which may be any of them */
 };
 
+CS_ETM_NO_PADDING_BEGIN
 /* The next timestamp, and how often tracing is turned on again before it */
 struct cs_etm_ahead {
 	u64 time;		/* ~0 if there is none */
 	u64 gaps;
 };
 
-/* It holds no pointer, and no padding. */
+/* It holds no pointer. */
 struct cs_etm_context_state {
 	struct cs_etm_scope scope;
 	u64 time;
@@ -83,6 +84,7 @@ struct cs_etm_context_state {
 	bool awaits_context;	/* the first after a sync point has all that the unit traces */
 	u16 counting;
 };
+CS_ETM_NO_PADDING_END
 
 struct cs_etm_context {
 	struct cs_etm_context_state state;

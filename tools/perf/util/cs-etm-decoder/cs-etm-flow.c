@@ -89,6 +89,15 @@ static void lose(struct cs_etm_flow *flow, enum auxtrace_loss_cause cause, enum 
 	flow->state.reported = true;
 }
 
+/* Go to an address that a packet gave. No A64 instruction is at an unaligned one. */
+static void go_to(struct cs_etm_flow *flow, u64 addr)
+{
+	set_pc(flow, addr, PC_KNOWN);
+	if (addr % 4)
+		lose(flow, AUXTRACE_LOSS_MISMATCH, CS_ETM_GAP_CODE,
+		     (struct cs_etm_loss) { .text = "T32 address in A64 code" });
+}
+
 /* Decoding goes on, as the trace has it. */
 static void contradict(struct cs_etm_flow *flow, u64 ip, const char *text)
 {
@@ -287,7 +296,7 @@ static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 	batch->nr_ranges = range - batch->ranges;
 	flow->state.unreadable = 0;
 	if (block || !last)
-		set_pc(flow, block ? block->start : addr, PC_KNOWN);
+		go_to(flow, block ? block->start : addr);
 	else
 		leave(flow, last, atom);
 	return atoms;
@@ -311,12 +320,8 @@ static void take_address(struct cs_etm_flow *flow, u64 addr)
 {
 	if (flow->state.where == PC_KNOWN && flow->state.pc != addr)
 		contradict(flow, flow->state.pc, "Address is not where the code leads");
-	if (!following(flow))
-		return;
-	set_pc(flow, addr, PC_KNOWN);
-	if (addr % 4)
-		lose(flow, AUXTRACE_LOSS_MISMATCH, CS_ETM_GAP_CODE,
-		     (struct cs_etm_loss) { .text = "T32 address in A64 code" });
+	if (following(flow))
+		go_to(flow, addr);
 }
 
 /* Can the code from the PC up to @end be read? If not, that is reported. */
@@ -382,7 +387,7 @@ static void take_exception(struct cs_etm_flow *flow, const struct cs_etm_pkt *pk
 	if (!following(flow))
 		return;
 	cs_etm_output__exception(flow->out, false, pkt->count, resume);
-	set_pc(flow, resume, PC_LOOSE);
+	set_pc(flow, resume, resume % 4 && !flow->context.setup->quick ? PC_UNKNOWN : PC_LOOSE);
 }
 
 /* Write the range from the PC to the end of @block, and say whether its branch was taken. */
@@ -405,7 +410,7 @@ static void take_source(struct cs_etm_flow *flow, u64 source)
 			return;
 		take_address(flow, source);
 	}
-	if (!readable(flow, source + 4))
+	if (!pc_known(flow) || !readable(flow, source + 4))
 		return;
 
 	block = block_at(flow, source, &error);

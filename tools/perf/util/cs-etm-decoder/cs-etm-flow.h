@@ -15,7 +15,7 @@
 
 struct cs_etm_resolver;
 
-/* It has no padding. */
+CS_ETM_NO_PADDING_BEGIN
 struct cs_etm_flow_state {
 	u64 pc;
 	u64 returns[CS_ETM_RETURN_STACK];
@@ -34,6 +34,7 @@ struct cs_etm_flow_mark {
 	struct cs_etm_context_state context;
 	struct cs_etm_pkt_state packets;
 };
+CS_ETM_NO_PADDING_END
 
 struct cs_etm_flow {
 	struct cs_etm_flow_state state;

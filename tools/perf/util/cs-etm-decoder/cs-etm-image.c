@@ -68,9 +68,11 @@ static void load(void *arg)
 
 	ret = req->image->read(req->image, req->offset, buf, sizeof(buf));
 	size = max_t(ssize_t, ret, 0);
-	chunk = malloc(sizeof(*chunk) + size);
-	if (!chunk)
+	chunk = ret == CS_ETM_IMAGE_NO_MEMORY ? NULL : malloc(sizeof(*chunk) + size);
+	if (!chunk) {
+		req->chunks->no_memory = true;
 		return;
+	}
 	chunk->image = req->image;
 	chunk->offset = req->offset;
 	chunk->size = size;

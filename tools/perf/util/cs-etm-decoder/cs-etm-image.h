@@ -10,6 +10,7 @@
 
 #define CS_ETM_CHUNK_SIZE	(64 * 1024)
 #define CS_ETM_CHUNK_HASH_BITS	12
+#define CS_ETM_IMAGE_NO_MEMORY	(-0x1000)
 
 struct cs_etm_pool;
 
@@ -20,7 +21,8 @@ struct cs_etm_image {
 	bool unlinked;
 	/*
 	 * Called on the main thread alone. Returns the number of bytes read, or
-	 * minus an enum auxtrace_loss_cause. NULL if there is nothing to read.
+	 * minus an enum auxtrace_loss_cause, or CS_ETM_IMAGE_NO_MEMORY. NULL if
+	 * there is nothing to read.
 	 */
 	ssize_t (*read)(struct cs_etm_image *image, u64 offset, u8 *buf, size_t size);
 };
@@ -37,6 +39,7 @@ struct cs_etm_chunk {
 struct cs_etm_chunks {
 	pthread_mutex_t lock;
 	struct cs_etm_pool *pool;	/* NULL while there is one thread */
+	bool no_memory;			/* for some chunk; only the main thread may look */
 	struct cs_etm_chunk *hash[1 << CS_ETM_CHUNK_HASH_BITS];
 };
 

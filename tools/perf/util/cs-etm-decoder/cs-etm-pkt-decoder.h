@@ -9,6 +9,7 @@
 
 #include "cs-etm-frame.h"
 #include "cs-etm-metadata.h"
+#include "cs-etm-record.h"
 
 /* No packet is longer. */
 #define CS_ETM_PKT_MAX		32
@@ -79,7 +80,8 @@ struct cs_etm_pkt_config {
 	bool q_elements;
 };
 
-/* All that the next packet depends on. It holds no pointer, and no padding. */
+CS_ETM_NO_PADDING_BEGIN
+/* All that the next packet depends on. It holds no pointer. */
 struct cs_etm_pkt_state {
 	u64 history[3];		/* the last addresses, newest first */
 	u64 timestamp;
@@ -93,6 +95,7 @@ struct cs_etm_pkt_state {
 	bool aarch32;
 	u32 left;		/* bytes in the window */
 };
+CS_ETM_NO_PADDING_END
 
 struct cs_etm_pkt_decoder {
 	struct cs_etm_pkt_state state;

@@ -11,7 +11,9 @@
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 
+#include "../debug.h"
 #include "cs-etm-ocsd.h"
 #include "cs-etm-pool.h"
 #include "cs-etm-reader.h"
@@ -22,18 +24,37 @@
 #define BATCHES_A_JOB		48
 #define BATCHES_A_THREAD	96
 
+/* Address space for its blocks, its batches, its stack and its arena of malloc() */
+#define ROOM_A_THREAD		(128ULL << 20)
+
 #define NO_SEAM			(~(size_t)0)
 
 struct cs_etm_job {
 	struct cs_etm_work work;
 	struct cs_etm_decoders *decoders;
 	const struct cs_etm_piece *piece;
-	bool usable;
+	bool usable, by_worker;
 	struct cs_etm_flow_mark start;
 	enum cs_etm_flow_status status;
 	struct cs_etm_output out;
 	struct cs_etm_flow flow;
 };
+
+/* Under a limit on memory, the threads leave at least half of the room to the rest of perf. */
+static unsigned int affordable(unsigned int nr_threads)
+{
+	for (; nr_threads > 1; nr_threads /= 2) {
+		size_t size = min_t(u64, 2 * nr_threads * ROOM_A_THREAD, SIZE_MAX);
+		void *room = mmap(NULL, size, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+		if (room != MAP_FAILED) {
+			munmap(room, size);
+			break;
+		}
+	}
+	return nr_threads;
+}
 
 int cs_etm_decoders__init(struct cs_etm_decoders *decoders, const struct cs_etm_setup *setup,
 			  unsigned int nr_threads)
@@ -43,23 +64,21 @@ int cs_etm_decoders__init(struct cs_etm_decoders *decoders, const struct cs_etm_
 		.blocks = calloc(nr_threads, sizeof(*decoders->blocks)),
 	};
 	cs_etm_batches__init(&decoders->batches);
-	if (!decoders->blocks)
-		return -ENOMEM;
 
-	while (decoders->nr_threads < nr_threads) {
-		if (cs_etm_blocks__init(&decoders->blocks[decoders->nr_threads++], setup->code))
-			return -ENOMEM;
-	}
-	if (nr_threads == 1)
-		return 0;
-
-	decoders->pool = cs_etm_pool__new(nr_threads);
+	nr_threads = decoders->blocks ? affordable(nr_threads) : 0;
+	while (decoders->nr_threads < nr_threads &&
+	       !cs_etm_blocks__init(&decoders->blocks[decoders->nr_threads], setup->code))
+		decoders->nr_threads++;
+	if (decoders->nr_threads > 1)
+		decoders->pool = cs_etm_pool__new(decoders->nr_threads);
 	setup->code->chunks.pool = decoders->pool;
-	return decoders->pool ? 0 : -ENOMEM;
+	return decoders->nr_threads ? 0 : -ENOMEM;
 }
 
 void cs_etm_decoders__exit(struct cs_etm_decoders *decoders)
 {
+	pr_debug("CoreSight: %u threads; %zu pieces were taken from workers\n",
+		 decoders->nr_threads, decoders->nr_taken);
 	cs_etm_pool__delete(decoders->pool);
 	decoders->setup->code->chunks.pool = NULL;
 	while (decoders->nr_threads)
@@ -84,7 +103,7 @@ static const char *why_opencsd(const struct cs_etm_setup *setup, const struct cs
 
 bool cs_etm_decoders__can_share(const struct cs_etm_setup *setup, const struct cs_etm_unit *unit)
 {
-	/* Uncommitted packets are state that no mark holds. */
+	/* The resolver's state is not compared at a seam, so a unit that speculates gets one thread. */
 	return !why_opencsd(setup, unit) && !unit->trcidr8;
 }
 
@@ -142,6 +161,7 @@ static void run_job(struct cs_etm_work *work, unsigned int thread)
 	job->status = cs_etm_flow__run(&job->flow, blocks, &job->out, BATCHES_A_JOB,
 				       seam_after(piece));
 	job->usable = !job->out.failed;
+	job->by_worker = thread;
 }
 
 static void submit_jobs(struct cs_etm_decoders *decoders)
@@ -185,6 +205,7 @@ static struct cs_etm_batch *pass(struct cs_etm_piece *piece, struct cs_etm_decod
 		reader->flow = job->flow;
 		reader->status = job->status;
 		batches = job->out.head;
+		decoders->nr_taken += job->by_worker;
 	} else {
 		cs_etm_batches__put(&decoders->batches, job->out.head);
 	}
@@ -257,11 +278,13 @@ static void start_opencsd(struct cs_etm_reader *reader, struct cs_etm_output *ou
 	/* Past uncommitted packets, the last sync point may lie after the context. */
 	if (midway && !reader->flow.resolver)
 		pos = reader->flow.packets.state.sync_pos;
+	errno = 0;
 	if (setup->choice != CS_ETM_DECODER_NATIVE)
 		reader->ocsd = cs_etm_ocsd__new(setup, reader->stream, pos, midway);
 	if (reader->ocsd)
 		return;
 
+	out->failed |= errno == ENOMEM;
 	loss.bytes = reader->stream->bytes.to - pos;
 	cs_etm_output__loss(out, AUXTRACE_LOSS_UNSUPPORTED, loss);
 	cs_etm_output__gap(out, CS_ETM_GAP_TRACE, 0);
@@ -287,7 +310,7 @@ static void decode(struct cs_etm_reader *reader, struct cs_etm_output *out)
 int cs_etm_reader__read(struct cs_etm_reader *reader, struct cs_etm_batch **batches)
 {
 	struct cs_etm_decoders *decoders = reader->decoders;
-	struct cs_etm_output out;
+	struct cs_etm_output out = {};
 
 	*batches = NULL;
 	if (reader->status == CS_ETM_FLOW_END)
@@ -301,13 +324,14 @@ int cs_etm_reader__read(struct cs_etm_reader *reader, struct cs_etm_batch **batc
 		       reader->piece[1].pos <= reader->flow.packets.state.sync_pos)
 			cs_etm_piece__pass(reader->piece++, decoders);
 		*batches = pass(reader->piece++, decoders, reader);
-		if (*batches)
-			return 0;
 	}
 
-	if (cs_etm_output__init(&out, &decoders->batches))
-		return -ENOMEM;
-	decode(reader, &out);
-	*batches = out.head;
-	return out.failed ? -ENOMEM : 0;
+	if (!*batches) {
+		if (cs_etm_output__init(&out, &decoders->batches))
+			return -ENOMEM;
+		decode(reader, &out);
+		*batches = out.head;
+	}
+	/* The batches would blame a file for code that there was no memory for. */
+	return out.failed || decoders->setup->code->chunks.no_memory ? -ENOMEM : 0;
 }

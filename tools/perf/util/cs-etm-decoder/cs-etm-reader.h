@@ -34,6 +34,7 @@ struct cs_etm_decoders {
 	/* The caller may list pieces here, in the order in which it expects to read them. */
 	struct cs_etm_piece **plan;
 	size_t nr_planned;
+	size_t nr_taken;		/* pieces whose batches a worker wrote */
 };
 
 struct cs_etm_reader {
@@ -47,6 +48,7 @@ struct cs_etm_reader {
 	struct cs_etm_flow flow;
 };
 
+/* There are fewer threads if memory is short. */
 int cs_etm_decoders__init(struct cs_etm_decoders *decoders, const struct cs_etm_setup *setup,
 			  unsigned int nr_threads);
 /* Every piece of the plan must have been passed, by a reader or by cs_etm_piece__pass(). */

@@ -54,6 +54,12 @@ struct cs_etm_range {
 	struct cs_etm_range_info info;
 };
 
+/* The decoders' states are compared with memcmp(), so padding in one must fail the build. */
+#define CS_ETM_NO_PADDING_BEGIN	_Pragma("GCC diagnostic push") \
+				_Pragma("GCC diagnostic error \"-Wpadded\"")
+#define CS_ETM_NO_PADDING_END	_Pragma("GCC diagnostic pop")
+
+CS_ETM_NO_PADDING_BEGIN
 /* An address space over a stretch of time; see cs-etm-space.h. */
 struct cs_etm_view {
 	u32 oldest, newest;
@@ -67,6 +73,7 @@ struct cs_etm_scope {
 	u16 guest;
 	u16 unsure;		/* one of several threads; @tid is -1, and @pid may be */
 };
+CS_ETM_NO_PADDING_END
 
 enum cs_etm_record_type {
 	CS_ETM_REC_TIME,	/* @time */
