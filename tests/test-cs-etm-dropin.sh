@@ -3,6 +3,7 @@
 # Where stock 7.3 is right, we print what it prints. These differences are meant:
 #   an indirect BR is a jump, not a return;
 #   a buffer ends with a 'tr end' sample;
+#   with l, the sample that ends a buffer has the period 1;
 #   branch stack entries have a type and cycles, and so perf report adds statistics.
 . "$(dirname "$0")/cs-etm/lib.sh"
 
@@ -43,8 +44,14 @@ compare()
 COMMON=comm,pid,tid,cpu,period,event,ip,sym,symoff,dso,insn,insnlen
 
 script() { recording "${3:-}"; compare script "--itrace=$1" -F "$COMMON$2"; }
-for itrace in i1i i100i i100ns i100t i1000iZ; do
+for itrace in i1i i100i i1000iZ; do
 	check_bases "script --itrace=$itrace" script $itrace ''
+done
+
+# Stock always counts instructions. test-cs-etm-itrace.sh has the periods of trace with time.
+no_time() { script "$1" ''; has err 'has no time, so the --itrace period counts instructions'; }
+for itrace in i100ns i100t; do
+	check_bases "on trace without time, --itrace=$itrace counts instructions, and says so" no_time $itrace
 done
 for itrace in i1000il i100il8; do
 	check_bases "script --itrace=$itrace" script $itrace ,brstack
@@ -63,14 +70,7 @@ check_bases 'script --itrace=r' returns
 check_bases 'script --itrace=b, per-thread with ETE' script b ,addr,flags \
 	'record per-thread; unit 0 ete'
 
-# The last line is left out, as ours has one more branch sample.
-defaults()
-{
-	recording
-	stock script --symfs root "$@" | level >wanted
-	perf script "$@" | level | sed "$(wc -l <wanted)q;" >got || true
-	same_file 'perf script' got wanted
-}
+defaults() { recording; compare script "$@"; }
 check_bases 'script with no options' defaults
 check_bases 'script --itrace=bi100i, with the usual fields' defaults --itrace=bi100i
 

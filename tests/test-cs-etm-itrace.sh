@@ -154,22 +154,21 @@ interrupts()
 }
 check_bases 'I reports each exception that OpenCSD lists' interrupts
 
-quick_is_on_path()
+# OpenCSD cannot leave the code unread, so q always takes the native decoder.
+quick()
 {
+	moving
+	truth insns 1
+	rm root/app
+	config decoder=opencsd
+	perf script -v --itrace=i1iq -F ip >/dev/null
+	has err 'native decoder'
 	perf script --itrace=i1iq -F ip | squeeze >got
 	lacks err lost
 	holds "$(wc -l <got) > 1000"
 	# The samples are a subsequence of the run.
 	awk 'NR == FNR { path[++n] = $1; next }
 	     { while (path[at] != $1) if (++at > n) { print; exit 1 } }' wanted got
-}
-
-quick()
-{
-	moving
-	truth insns 1
-	rm root/app
-	with_both quick_is_on_path
 }
 check_bases 'q samples the path without the program' quick
 
@@ -225,26 +224,29 @@ python_script()
 # The run starts in the loader.
 disassembly()
 {
-	local bias file id
+	local bias
 
 	programs
 	generate "$(stacks_maps)" 'log stacks.log; run 400'
-	read -r bias file < <(grep ld-linux stacks.out)
-	id=$(readelf -n "root$file" | sed -n 's/.*Build ID: //p')
-	mkdir -p "root/.debug$file/$id"
-	# The recording has no build ID, and only 7.3 gets it from the file.
-	cp "root$file" "root/.debug$file/$id/elf"
-	cp "root$file" "root/.debug$file/elf"
+	read -r bias _ < <(grep ld-linux stacks.out)
+	disassembles "$bias" stacks.log
+	generate 'exec /app; log app.log; run 400'
+	disassembles 0 app.log
+}
+
+# disassembles BIAS LOG
+disassembles()
+{
 	python_script --itrace=b arm-cs-trace-disasm.py -d "${CROSS}objdump" >listing
 	sed -nE 's/^\s+([0-9a-f]+):\t.*/0x\1/p' listing | while read -r offset; do
-		printf '%x\n' $((bias + offset))
+		printf '%x\n' $(($1 + offset))
 	done | "$RUNS" ip >got
 	# 6.1's script takes the first branch to find its place.
-	part 1 400 stacks.log | sed 1d >wanted
+	part 1 400 "$2" | sed 1d >wanted
 	tail -n "$(wc -l <wanted)" got >rest
 	same_file instructions rest wanted
 }
-check_bases 'arm-cs-trace-disasm.py lists what ran' disassembly
+check_bases 'arm-cs-trace-disasm.py lists what ran, from the files under --symfs' disassembly
 
 sql() { python3 -c 'import sqlite3, sys; print(*sqlite3.connect("db").execute(sys.argv[1]).fetchone())' "$1"; }
 sqlite()

@@ -38,6 +38,16 @@ digest()
 	perf inject --itrace=i5000il64 --strip -i perf.data -o - | cksum
 }
 
+# The main thread decodes a piece itself if no worker has started it, so it gets a few tries.
+shares_work()
+{
+	for _ in 1 2 3 4 5; do
+		perf script -v --itrace=i100000i >/dev/null
+		! grep -E '; [1-9][0-9]* pieces were taken from workers' err || return 0
+	done
+	fail "no worker's result was used"
+}
+
 identical()
 {
 	local threads
@@ -49,6 +59,7 @@ identical()
 		config "threads=$threads"
 		digest >got
 		same_file "$threads threads" got wanted
+		shares_work
 	done
 }
 check_bases 'any number of threads gives the same bytes, on several CPUs' identical several_cpus
@@ -62,8 +73,22 @@ shared_buffer_is_exact()
 	repeat 60 "$(<app.log)" >all.log
 	seq 1009 1009 "$(count all.log)" | "$RUNS" pick all.log >wanted
 	same_file samples got wanted
+	shares_work
 }
 check_bases 'threads that share a buffer lose nothing at its sync points' shared_buffer_is_exact
+
+# An exact-match packet repeats an address of T32 code, which the fast path must refuse too.
+unaligned()
+{
+	generate 'unit 0 raw ts; elf /app 0x400000; main: nop; ret; nop 3; ret' 'exec /app' "$(repeat 2500 \
+		'sync main; atoms E; address main+10 thumb; address main; atoms E; bytes 0x91; atoms E')"
+	for threads in 1 2; do
+		config "threads=$threads"
+		same "with $threads" "$(perf script --itrace=i1i -F ip | sort | uniq -c | xargs)" \
+			'5000 400000 5000 400004'
+	done
+}
+check_bases 'an unaligned address gives no sample, with any number of threads' unaligned
 
 race_free()
 {
@@ -163,7 +188,7 @@ default_threads()
 	same 'threads on one CPU' "$(field Threads)" 1
 	(($(nproc) > 1)) || skip 'this machine has one CPU'
 	stalled
-	holds "$(field Threads) >= 2 && $(field Threads) <= $(nproc) + 1"
+	holds "$(field Threads) >= 2 && $(field Threads) <= $(nproc) + 1 && $(field Threads) <= 9"
 }
 check_bases 'threads default to the CPUs that perf may run on' default_threads
 

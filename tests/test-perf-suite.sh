@@ -25,7 +25,8 @@ result()
 	ln -sf "$1" bin/perf
 	ln -sfT "$2/tests" work/tests
 	ln -sfT "$2/scripts" work/scripts
-	out=$(cd work; PATH=$OLDPWD/bin:$PATH timeout 600 perf test "$number" 2>&1) || true
+	out=$(cd work; PATH=$OLDPWD/bin:$PATH timeout 600 perf test "$number" 2>&1) ||
+		[ $? -lt 124 ] || out=FAILED
 	if [[ $out = *FAILED* ]]; then
 		echo FAILED
 	elif [[ $out =~ :\ +Ok ]]; then

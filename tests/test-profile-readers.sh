@@ -5,11 +5,12 @@
 
 EMULATOR=(env -i "$(command -v qemu-aarch64)" -cpu neoverse-n1 -L "$SYSROOT/")
 
-# LINK_OPTIONS varies a recipe.
+# LINK_OPTIONS varies a recipe, and LLVM is the version of clang and lld.
+LLVM=14
 # shellcheck disable=SC2086
-cc() { "${CROSS}gcc" -B "$(dirname "$(realpath "$(command -v ld.lld)")")" "$@" ${LINK_OPTIONS:-}; }
+cc() { "${CROSS}gcc" -B "/usr/lib/llvm-$LLVM/bin" "$@" ${LINK_OPTIONS:-}; }
 # shellcheck disable=SC2086
-clang() { command clang --target=aarch64-linux-gnu "$@" ${LINK_OPTIONS:-}; }
+clang() { "/usr/lib/llvm-$LLVM/bin/clang" --target=aarch64-linux-gnu "$@" ${LINK_OPTIONS:-}; }
 
 # record PROGRAM: ./perf.data and ./log, of a run in the emulator. Its output is in ./output.
 record()
@@ -72,8 +73,12 @@ calls()
 
 bolt()
 {
+	local pieces
+
 	recipe BOLT
-	has said 'traces mismatching disassembled function contents: 0 '
+	# lld 22 keeps a symbol for crtn.o's part of .fini, where BOLT then cuts _fini in two.
+	pieces=$(readelf -sW app | awk '$4 == "SECTION" && $8 == ".fini" { print $2 }' | sort -u | wc -l)
+	has said "traces mismatching disassembled function contents: $((pieces > 1)) "
 	has said 'BOLT-INFO: basic block reordering modified layout of [1-9]'
 	same "calls of by_size" \
 		"$(awk '$5 ~ /^by_size/ && $6 == "0" && $2 !~ /^by_size/' app.fdata | count)" "$(calls by_size)"
@@ -86,7 +91,8 @@ llvm()
 	same "calls of by_size" "$(awk -F: '$1 == "by_size" { print $3 }' app.prof)" "$(calls by_size)"
 	runs_the_same
 	clang -O2 -gline-tables-only -fprofile-sample-use=app.prof -S -emit-llvm app.c 2>/dev/null
-	has app.ll "function_entry_count\", i64 $(($(calls by_size) + 1))"
+	# clang 14 adds one to each entry count.
+	has app.ll "function_entry_count\", i64 $(($(calls by_size) + (LLVM == 14)))}"
 	has app.ll branch_weights
 }
 
@@ -141,22 +147,26 @@ optimized_coverage()
 	has info "^DA:$(grep -n 'fputs' app.c | cut -d: -f1),0$"
 }
 
-check_bases "BOLT takes every range, and its program runs the same" bolt
-check_bases "llvm-profgen counts the calls, and clang compiles with that" llvm
+check_bases "BOLT 22 takes every range, and its program runs the same" bolt
+check_bases "llvm-profgen 22 counts the calls, and clang 14 compiles with that" llvm
 check_bases "create_gcov counts the lines" autofdo
 check_bases "flamegraph.pl takes every instruction" flame
 check_bases "coverage equals gcov's" coverage
 
 # The rest does not depend on the base.
 BASES=${BASES##*[[:space:]]}
-for LINK_OPTIONS in -no-pie "-fuse-ld=lld -no-pie" \
-		    "-fuse-ld=lld -fPIE -pie"; do
-	check_bases "BOLT with $LINK_OPTIONS" bolt
-	check_bases "llvm-profgen with $LINK_OPTIONS" llvm
-	check_bases "create_gcov with $LINK_OPTIONS" autofdo
-done
-LINK_OPTIONS=
+while read -r LLVM LINK_OPTIONS; do
+	check_bases "BOLT with $LINK_OPTIONS, LLVM $LLVM" bolt
+	check_bases "llvm-profgen with $LINK_OPTIONS, LLVM $LLVM" llvm
+	check_bases "create_gcov with $LINK_OPTIONS, LLVM $LLVM" autofdo
+done <<'END'
+14 -no-pie
+14 -fuse-ld=lld -no-pie
+14 -fuse-ld=lld -fPIE -pie
+22 -fuse-ld=lld -fPIE -pie
+END
+LLVM=14 LINK_OPTIONS=
 check_bases "coverage of optimized code, from gcc's DWARF 4" optimized_coverage cc -gdwarf-4
-check_bases "from clang's DWARF 5" optimized_coverage clang -gdwarf-5
+check_bases "from clang 14's DWARF 5" optimized_coverage clang -gdwarf-5
 check_bases "from split DWARF" optimized_coverage cc -gdwarf-5 -gsplit-dwarf
 SEPARATE=1 check_bases "from a separate debug file" optimized_coverage cc -gdwarf-5

@@ -320,6 +320,7 @@ check_bases "SPE branch records give the three profiles" spe
 # simpleperf RECORDING PROGRAM COUNTS BASE: its addresses are offsets in the file.
 simpleperf()
 {
+	[ -n "${SIMPLEPERF_ETM:-}" ] || skip 'SIMPLEPERF_ETM is not set'
 	mkdir -p "root/data/local/tmp/etm"
 	cp "$SIMPLEPERF_ETM/${2##*/}" "root/data/local/tmp/$2"
 	convert -f -i "$SIMPLEPERF_ETM/$1" --to-bolt out
@@ -330,14 +331,12 @@ simpleperf()
 	same "branches that we lack" "$(comm -13 got wanted | grep -vc "^B .* $(printf %x "$4") ")" 0
 }
 
-if [ -n "${SIMPLEPERF_ETM:-}" ]; then
-	check_bases "a phone's counts equal simpleperf's" \
-		simpleperf perf_etm.data etm_test_loop perf_inject.data 0
-	check_bases "so do those of raw ETE" \
-		simpleperf perf_with_unformatted_trace.data etm_test_loop perf_inject.data 0
-	check_bases "and those of a program that lld linked" simpleperf perf_for_small_binary.data \
-		etm/etm_test_loop_small perf_inject_small.data 0x1000
-fi
+check_bases "a phone's counts equal simpleperf's" \
+	simpleperf perf_etm.data etm_test_loop perf_inject.data 0
+check_bases "so do those of raw ETE" \
+	simpleperf perf_with_unformatted_trace.data etm_test_loop perf_inject.data 0
+check_bases "and those of a program that lld linked" simpleperf perf_for_small_binary.data \
+	etm/etm_test_loop_small perf_inject_small.data 0x1000
 
 memory()
 {

@@ -117,16 +117,19 @@ mails()
 }
 check 'the postings are ready for git send-email, and signed only on request' mails
 
-# These come last, and on a slow machine give up rather than run past the time for all tests.
-every_patch_builds()
+# The last patch's build is still there.
+needs_no_opencsd()
 {
-	local left=$((${RUN_DEADLINE:-$((EPOCHSECONDS + 3600))} - EPOCHSECONDS)) status=0
-
-	STEPS=$1 timeout $((left > 0 ? left : 1)) "$TOP/scripts/check-series" 7.3 || status=$?
-	[ $status != 124 ] || skip 'out of time; "make check-series" does it all'
-	return $status
+	ln -s "$BUILD/7.3/perf-step-plain" perf
+	! ldd perf | grep opencsd || fail 'it has OpenCSD'
+	./perf test 'CoreSight frames' 2>log
+	same 'subtests that passed' "$(grep -cE '[0-9]\.[0-9]+: .*: Ok' log)" 3
+	PATH=$PWD:$PATH "$TOP/tools/perf/tests/shell/test_cs_etm_scenarios.sh" >log || { grep -v ^Ok log; false; }
+	[ "$(grep -c ^Ok log)" -gt $((10 * $(grep -c ^Skipped log))) ]
 }
+
 if [[ $BASES = *7.3* ]]; then
-	check '7.3: every patch builds' every_patch_builds step
-	check '7.3: every patch builds without OpenCSD' every_patch_builds step-plain
+	check '7.3: every patch builds' env STEPS=step "$TOP/scripts/check-series" 7.3
+	check '7.3: every patch builds without OpenCSD' env STEPS=step-plain "$TOP/scripts/check-series" 7.3
+	check "7.3: perf's own CoreSight tests run without OpenCSD" needs_no_opencsd
 fi

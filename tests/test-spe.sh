@@ -26,13 +26,20 @@ suite()
 	same "subtests that passed" "$(grep -cE '[0-9]\.[0-9]+: .*: Ok' log)" 6
 }
 
-# agree STOCK PERF_ARGUMENT...: on stdout, which is not empty
+# alike WANTED GOT: and not empty
+alike()
+{
+	(($(wc -l <"$1") > 100)) || fail "$1 has next to nothing"
+	diff "$1" "$2" >differences || fail "$(head differences)"
+}
+
+# agree STOCK PERF_ARGUMENT...: on stdout
 agree()
 {
+	echo "perf ${*:2}"
 	"$1" "${@:2}" >wanted
 	"$PERF" "${@:2}" >got
-	(($(wc -l <wanted) > 100)) || fail "stock printed next to nothing"
-	diff wanted got >differences || fail "perf ${*:2}: $(head differences)"
+	alike wanted got
 }
 
 as_own_stock()
@@ -56,8 +63,9 @@ newer_features()
 {
 	generate metadata=2 all_features mixed
 	# The bases pad thread IDs differently.
-	cmp <(stock script --ns --itrace=i1i -F $COMMON,event,period | squeeze) \
-	    <("$PERF" script --ns --itrace=i1i -F $COMMON,event,period | squeeze)
+	stock script --ns --itrace=i1i -F $COMMON,event,period | squeeze >wanted
+	"$PERF" script --ns --itrace=i1i -F $COMMON,event,period | squeeze >got
+	alike wanted got
 	if [ "$BASE" != 7.3 ]; then
 		agree stock script --itrace=fmta -F event,ip,addr
 		# The format of flags and branch stacks is each base's own.
@@ -67,8 +75,8 @@ newer_features()
 			"$perf" script --itrace=i1i -F flags,addr | sed -E 's,/\S*|\(x?\),,g' |
 				grep -E '^ *(call|return|jmp|jcc)' | squeeze >"flags-${perf##*/}"
 		done
-		cmp stacks-stock stacks-perf
-		cmp flags-stock flags-perf
+		alike stacks-stock stacks-perf
+		alike flags-stock flags-perf
 		return
 	fi
 
@@ -76,15 +84,16 @@ newer_features()
 	agree stock script --ns --itrace=i1ibl2 -F $COMMON,event,flags,addr,brstack
 	"$PERF" script --ns --itrace=b -F time | tr -d ' ' >branches
 	stock script --ns --itrace=i1ifmtaM -F time,event,ip,addr,data_src | grep -vFf branches >wanted
-	"$PERF" script --ns --itrace=i1ifmtaM -F time,event,ip,addr,data_src | grep -vFf branches |
-		cmp - wanted
+	"$PERF" script --ns --itrace=i1ifmtaM -F time,event,ip,addr,data_src | grep -vFf branches >got
+	alike wanted got
 }
 
 metadata_listing()
 {
 	generate metadata=2 mixed records=0
-	diff <(stock report -D | grep '^  .* :') <("$PERF" report -D | grep '^  .* :')
-	same MIDRs "$("$PERF" report -D | grep -c ' MIDR ')" 4
+	stock report -D | grep '^  .* :' >wanted
+	"$PERF" report -D | grep '^  .* :' | diff wanted -
+	same MIDRs "$(grep -c ' MIDR ' wanted)" 4
 }
 
 # CPUs 1 and 3 are of a make whose data sources perf does not know, so none is a peer's.
@@ -101,7 +110,8 @@ stock_reads_injected()
 	generate
 	"$PERF" inject -i perf.data -o injected --itrace=i1i --strip
 	stock script -i injected --ns -F pid,tid,cpu,time,weight,ins_lat,retire_lat,ip |
-		squeeze | cmp - truth
+		squeeze >got
+	alike truth got
 }
 
 cpu_option()

@@ -7,7 +7,12 @@
 TRUTH=$TOP/tests/profile/truth.py
 # shellcheck disable=SC2034
 COMPILERS=(--to-bolt out --to-llvm out --to-autofdo out)
-PATH=/usr/lib/llvm-22/bin:$PATH:/usr/share/perl5/Devel/NYTProf
+PATH=$PATH:/usr/share/perl5/Devel/NYTProf
+
+# Each of LLVM's tools is named with its version, whatever else is installed.
+perf2bolt() { /usr/lib/llvm-22/bin/perf2bolt "$@"; }
+llvm-bolt() { /usr/lib/llvm-22/bin/llvm-bolt "$@"; }
+llvm-profgen() { /usr/lib/llvm-22/bin/llvm-profgen "$@"; }
 
 # convert ARGUMENT...: stderr goes to ./err.
 convert()

@@ -7,8 +7,6 @@
 #include "cs-etm-gen/encoder.h"
 #include "debug.h"
 #include "tests.h"
-
-#ifdef HAVE_CSTRACE_SUPPORT
 #include "util/cs-etm-decoder/cs-etm-insn-decoder.h"
 #include "util/cs-etm-decoder/cs-etm-pkt-decoder.h"
 
@@ -275,20 +273,11 @@ static int test__insns(struct test_suite *test __maybe_unused, int subtest __may
 	}
 	return TEST_OK;
 }
-#else
-static int test__frames(struct test_suite *test __maybe_unused, int subtest __maybe_unused)
-{
-	return TEST_SKIP;
-}
-
-#define test__packets	test__frames
-#define test__insns	test__frames
-#endif
 
 static struct test_case cs_etm_decoder_tests[] = {
-	TEST_CASE_REASON("Frames give each source its bytes", frames, "not compiled in"),
-	TEST_CASE_REASON("Packets decode to what was encoded", packets, "not compiled in"),
-	TEST_CASE_REASON("A64 branches are told apart", insns, "not compiled in"),
+	TEST_CASE("Frames give each source its bytes", frames),
+	TEST_CASE("Packets decode to what was encoded", packets),
+	TEST_CASE("A64 branches are told apart", insns),
 	{ .name = NULL, }
 };
 

@@ -110,7 +110,8 @@ int arm_spe_merge__auxtrace(struct arm_spe_merge *merge, const struct perf_recor
 	struct arm_spe_extent extent = { .offset = event->offset, .size = event->size };
 	struct arm_spe_stream *stream;
 
-	return auxtrace_spool__add(&merge->spool, event, &extent.spooled) ?:
+	return auxtrace_sideband__check_cpu(event->cpu) ?:
+	       auxtrace_spool__add(&merge->spool, event, &extent.spooled) ?:
 	       findnew_stream(merge, event->cpu, event->tid, &stream) ?:
 	       arm_spe_stream__add_extent(stream, &extent);
 }
@@ -261,7 +262,7 @@ static int deliver_item(struct arm_spe_merge *merge, struct arm_spe_stream *stre
 		.tid = stream->tid,
 		.priv = &stream->priv,
 	};
-	err = auxtrace__check_stdout() ?: find_pid(merge, &origin);
+	err = auxtrace__check_failures() ?: find_pid(merge, &origin);
 	if (err)
 		return err;
 

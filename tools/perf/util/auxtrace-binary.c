@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Tell which dsos are one binary, and find its file. */
 #include <errno.h>
+#include <limits.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <stdio.h>
@@ -146,7 +147,7 @@ static struct auxtrace_binary *find_by_file(struct auxtrace_binaries *binaries,
 	bool known = dso__has_build_id(dso);
 	struct auxtrace_binary *binary;
 	struct build_id found = {};
-	char link[32];
+	char link[32], path[PATH_MAX];
 	int fd;
 
 	if (!dso__data_get_fd(dso, machine, &fd))
@@ -166,7 +167,7 @@ static struct auxtrace_binary *find_by_file(struct auxtrace_binaries *binaries,
 			binary->why_unusable = "kcore has no link addresses; give --vmlinux";
 		} else if (binary && !binary->path) {
 			/* What is open of a compressed module is a copy that has no name. */
-			binary->path = realpath(link, NULL) ?: strdup(dso__long_name(dso));
+			binary->path = strdup(realpath(link, path) ?: dso__long_name(dso));
 			if (!dso__is_vdso(dso) && !dso__needs_decompress(dso))
 				fstat(fd, &binary->file);
 			if (!binary->path || auxtrace_binary__read_elf(binary, fd))

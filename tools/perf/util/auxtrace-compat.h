@@ -6,6 +6,7 @@
 #ifndef __PERF_AUXTRACE_COMPAT_H
 #define __PERF_AUXTRACE_COMPAT_H
 
+#include <limits.h>
 #include <string.h>
 
 #include "util/auxtrace.h"
@@ -77,6 +78,9 @@ static inline int maps__visit(struct maps *maps, int (*fn)(struct map *map, void
 #define perf_tool__init(tool, ordered)	((tool)->ordered_events = (ordered))
 
 #endif
+
+/* The session leaves the CPU of an event as it is. */
+#define AUXTRACE_MAX_CPUS		INT_MAX
 
 #define perf_session__env(session)	(&(session)->header.env)
 #define aux_action			__reserved_3

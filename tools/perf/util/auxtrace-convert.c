@@ -335,9 +335,7 @@ int auxtrace_convert__run(bool others, bool force, const char *time_str)
 	profile.folded = targets.folded ? auxtrace_folded__new() : NULL;
 	err = targets.folded && !profile.folded ? -ENOMEM :
 	      auxtrace_profile__init(&profile) ?: convert(&profile);
-	if (err == -ENOMEM)
-		pr_err("Not enough memory for the profile\n");
 	auxtrace_folded__delete(profile.folded);
 	auxtrace_profile__exit(&profile);
-	return err == -ENODATA ? EXIT_NOTHING : err ? -1 : 0;
+	return err == -ENODATA ? EXIT_NOTHING : err && err != -ENOMEM ? -1 : err;
 }

@@ -9,6 +9,7 @@
 #include "auxtrace-progress.h"
 #include "debug.h"
 #include "ui/ui.h"
+#include "util.h"
 
 /* Less than this is over before anyone looks. */
 #define MIN_BYTES	(256 * 1024)
@@ -59,8 +60,10 @@ void auxtrace_progress__finish(void)
 	ui_progress__ops = usual_ops;
 }
 
-int auxtrace__check_stdout(void)
+int auxtrace__check_failures(void)
 {
+	if (out_of_memory)
+		return -ENOMEM;
 	if (!ferror_unlocked(stdout))
 		return 0;
 	pr_err("Cannot write to standard output\n");

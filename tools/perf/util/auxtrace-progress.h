@@ -9,7 +9,10 @@
 void auxtrace_progress__start(struct ui_progress *progress, u64 bytes);
 void auxtrace_progress__finish(void);
 
-/* perf script ignores write errors, so a decoder must ask. Prints the error. */
-int auxtrace__check_stdout(void);
+/*
+ * perf passes over write errors on stdout, and some failed allocations, so a
+ * decoder must ask. Prints every error except -ENOMEM.
+ */
+int auxtrace__check_failures(void);
 
 #endif /* __PERF_AUXTRACE_PROGRESS_H */

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "../perf.h"
 #include "auxtrace-sideband.h"
 #include "debug.h"
 #include "event.h"
@@ -23,6 +24,19 @@
 struct auxtrace_sideband_move {
 	u32 nr, after;
 };
+
+/* The session takes the events of any higher CPU for those of CPU 0. */
+#ifndef AUXTRACE_MAX_CPUS
+#define AUXTRACE_MAX_CPUS	MAX_NR_CPUS
+#endif
+
+int auxtrace_sideband__check_cpu(int cpu)
+{
+	if (cpu < AUXTRACE_MAX_CPUS)
+		return 0;
+	pr_err("CPU number %d is past this perf's limit of %d CPUs\n", cpu, AUXTRACE_MAX_CPUS);
+	return -E2BIG;
+}
 
 static int append(struct auxtrace_sideband *sb, u32 nr, union perf_event *event, u64 time)
 {
@@ -153,8 +167,10 @@ static int deliver(struct auxtrace_sideband *sb, u32 nr)
 		err = perf_session__deliver_synth_event(sb->session, event, &sample);
 	}
 	perf_sample__exit(&sample);
-	if (err)
+	if (err) {
+		note_out_of_memory();
 		pr_err("Failed to process a %s event\n", perf_event__name(event->header.type));
+	}
 	free(event);
 	return err > 0 ? -EINVAL : err;
 }

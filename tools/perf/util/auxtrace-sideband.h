@@ -37,6 +37,9 @@ struct auxtrace_sideband {
 	void *data;
 };
 
+/* Fails, with a message, if perf cannot tell the events of @cpu from those of others. */
+int auxtrace_sideband__check_cpu(int cpu);
+
 int auxtrace_sideband__init(struct auxtrace_sideband *sb, struct perf_session *session);
 void auxtrace_sideband__exit(struct auxtrace_sideband *sb);
 

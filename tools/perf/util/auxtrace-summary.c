@@ -10,6 +10,7 @@
 #include "auxtrace-profile.h"
 #include "auxtrace-summary.h"
 #include "debug.h"
+#include "util.h"
 
 #define MAX_ROWS	12
 #define PLAIN		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+.,/:=@"
@@ -38,8 +39,10 @@ char *auxtrace_targets__path(const struct auxtrace_targets *targets,
 
 	if (asprintf(&path, "%s%s%s%s%s.%s", dir, *dir && dir[strlen(dir) - 1] == '/' ? "" : "/",
 		     binary->name, with_id ? "." : "", with_id ? binary->id : "",
-		     formats[format].extension) < 0)
+		     formats[format].extension) < 0) {
+		out_of_memory = true;
 		return NULL;
+	}
 	return path;
 }
 

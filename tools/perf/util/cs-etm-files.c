@@ -2,6 +2,7 @@
 /* Read code through perf's dsos, but only from a file that is the one that ran. */
 #include <elf.h>
 #include <endian.h>
+#include <errno.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
 #include <linux/zalloc.h>
@@ -19,6 +20,7 @@
 #include "machine.h"
 #include "map.h"
 #include "symbol.h"
+#include "util.h"
 #include "vdso.h"
 
 struct file {
@@ -115,18 +117,20 @@ static ssize_t read_dso(struct cs_etm_image *image, u64 offset, u8 *buf, size_t 
 {
 	struct file *file = container_of(image, struct file, image);
 	struct dso *dso = map__dso(file->map);
-	ssize_t ret;
+	ssize_t ret = 0;
 
+	errno = 0;
 	if (!file->checked)
 		file->cause = check(file, dso);
 	file->checked = true;
-	if (file->cause)
-		return -file->cause;
+	if (!file->cause && offset <= (u64)INT64_MAX - size)
+		ret = dso__data_read_offset(dso, file->machine, offset, buf, size);
 
-	if (offset > (u64)INT64_MAX - size)
-		return 0;
-	ret = dso__data_read_offset(dso, file->machine, offset, buf, size);
-	return max_t(ssize_t, ret, 0);
+	if (ret <= 0)
+		note_out_of_memory();
+	if (out_of_memory)
+		return CS_ETM_IMAGE_NO_MEMORY;
+	return file->cause ? -file->cause : max_t(ssize_t, ret, 0);
 }
 
 static ssize_t read_kernel(struct cs_etm_image *image, u64 offset, u8 *buf, size_t size)

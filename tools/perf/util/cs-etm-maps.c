@@ -213,6 +213,8 @@ static int add_mmap(struct cs_etm_maps *maps, union perf_event *event, u32 nr)
 
 	thread = machine__findnew_thread(machine, mmap->pid, mmap->tid);
 	map = thread ? new_map(machine, thread, event) : NULL;
+	if (!map)
+		note_out_of_memory();
 	anonymous = is_anon_memory(name) || is_no_dso_memory(name) ||
 		    (second && (event->mmap2.flags & MAP_HUGETLB));
 	if (map && !anonymous)

@@ -134,7 +134,7 @@ static int check_failures(const struct merge *merge)
 
 	if (opts->setup.code->chunks.no_memory)
 		return -ENOMEM;
-	return auxtrace__check_stdout() ?: opts->itrace.log ? cs_etm_log__flush() : 0;
+	return auxtrace__check_failures() ?: opts->itrace.log ? cs_etm_log__flush() : 0;
 }
 
 static int run_first(struct merge *merge)

@@ -259,7 +259,7 @@ static int cs_etm__read_metadata(struct cs_etm *etm, const struct perf_record_au
 	      cs_etm__map_trace_ids_metadata(&etm->ids);
 	if (err)
 		pr_err("CoreSight: %s\n", etm->ids.error);
-	return err;
+	return err ?: auxtrace_sideband__check_cpu(etm->md.nr_cpus - 1);
 }
 
 static int cs_etm__init(struct cs_etm *etm, const struct perf_record_auxtrace_info *info)

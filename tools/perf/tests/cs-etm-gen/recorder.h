@@ -6,7 +6,7 @@
 #include "../auxtrace-writer.h"
 #include "tracer.h"
 
-#define GEN_MAX_CPUS	4096
+#define GEN_MAX_CPUS	8192
 #define GEN_NO_HW_ID	(-1)
 
 enum gen_protocol { GEN_ETM3, GEN_ETM4, GEN_ETE };

@@ -5,7 +5,8 @@
 # Runs the scenarios of the files given, or of all in cs_etm/. SCENARIO=regex
 # picks them by name. A file starts with what its scenarios share; then:
 #
-#   == what must be true        with [native] at the end if OpenCSD cannot do it
+#   == what must be true        with [native] at the end if OpenCSD cannot do it,
+#                               and [opencsd] before that if it needs the library
 #   directives                  see tests/cs-etm-gen/README
 #   $ command                   see lib/cs_etm_views.sh
 #   > its output                blanks and line breaks do not count
@@ -85,16 +86,20 @@ done
 
 cd "$tmp" || exit
 echo 'sync 0' | command perf test -w cs_etm_generate perf.data || exit
-if ! command perf report -D 2>/dev/null | grep -q 'Trace data'; then
-	echo "Skipping: perf was built without CORESIGHT=1"
-	exit 2
+setups=('auto' 'auto ete' 'opencsd')
+if command perf report -D 2>&1 | grep -q CORESIGHT=1; then
+	unset 'setups[2]'
 fi
 
 status=0
 for file in "$tmp"/*.scenario; do
 	name=$(sed -n 's/^#== //p' "$file")
 	[[ $name =~ ${SCENARIO:-.} ]] || continue
-	for setup in 'auto' 'auto ete' 'opencsd'; do
+	if [[ $name = *'[opencsd]'* && ${setups[*]} != *opencsd ]]; then
+		echo "Skipped, as perf was built without CORESIGHT=1: $name"
+		continue
+	fi
+	for setup in "${setups[@]}"; do
 		[[ $setup != opencsd || $name != *'[native]' ]] || continue
 		read -r decoder unit <<<"$setup"
 		if ! report=$(run_scenario "$file" "$decoder" "$unit" 2>&1); then

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A library for LD_PRELOAD. It fails allocation number $FAIL_ALLOCATION, and
+ * writes the callers to the file "failed". The count starts at the first shared
+ * mapping, which is that of the recording, and so leaves perf's start-up out.
+ */
+#include <errno.h>
+#include <execinfo.h>
+#include <fcntl.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define MAX_CALLERS	16
+
+/* The C library has its allocator under these names too. */
+#define ALLOCATOR(name, real, parameters, ...)		\
+	void *real parameters;				\
+	void *name parameters				\
+	{						\
+		return fails() ? NULL : real(__VA_ARGS__);	\
+	}
+
+static long left;
+static bool counting;
+
+static bool fails(void)
+{
+	void *callers[MAX_CALLERS];
+	int fd;
+
+	if (!counting || __atomic_sub_fetch(&left, 1, __ATOMIC_RELAXED))
+		return false;
+
+	fd = creat("failed", 0666);
+	backtrace_symbols_fd(callers, backtrace(callers, MAX_CALLERS), fd);
+	close(fd);
+	errno = ENOMEM;
+	return true;
+}
+
+ALLOCATOR(malloc, __libc_malloc, (size_t size), size)
+ALLOCATOR(calloc, __libc_calloc, (size_t nr, size_t size), nr, size)
+ALLOCATOR(realloc, __libc_realloc, (void *old, size_t size), old, size)
+ALLOCATOR(aligned_alloc, __libc_memalign, (size_t align, size_t size), align, size)
+
+void *mmap64(void *addr, size_t size, int prot, int flags, int fd, off64_t offset)
+{
+	if (!counting && (flags & MAP_SHARED)) {
+		left = atol(getenv("FAIL_ALLOCATION"));
+		counting = true;
+	}
+	return (void *)syscall(SYS_mmap, addr, size, prot, flags, fd, offset);
+}
