@@ -5,7 +5,7 @@
 
 APP='exec /app; log app.log; run'
 
-spe() { "$PERF" test -w arm_spe_generate "${1:-perf.data}" '' truth >/dev/null; }
+spe() { "$PERF" test -w arm_spe_generate "${1:-perf.data}" metadata=2 truth >/dev/null; }
 
 # source_lines COMPILER...: a small library, whose code is at low addresses
 source_lines()
@@ -33,12 +33,13 @@ total_cycles()
 	local report=(report --stdio --total-cycles)
 
 	generate 'unit 0 cc=4' 'elf /app 0x400000; main: nop; b slow; slow: nop; b main' \
-		'exec /app; sync main' "$(yes 'atoms E; cycles 10; atoms E; cycles 30' | sed 200q || [ $? = 141 ])"
+		'exec /app; sync main' "$(printf 'atoms E; cycles 10; atoms E; cycles 30;%.0s' {1..200})"
 	perf "${report[@]}" --itrace=i41il16 >out
 	has out '^ *7[0-9]\.[0-9]+%.*slow'
 	has out '^ *2[0-9]\.[0-9]+%.*main'
 	perf "${report[@]}" >out
 	has err 'add l to --itrace'
+	rm -r root
 	programs
 	generate "$APP"
 	perf "${report[@]}" --itrace=i100il >out

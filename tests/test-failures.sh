@@ -33,7 +33,7 @@ each_allocation()
 		*) grep -qi memory err && ! grep -q 'trace was lost' err ;;
 		esac || { cat failed err; fail "perf $*: status $status after allocation $nr failed"; }
 	done
-	holds "$nr > 50"
+	holds "$nr > 20"
 }
 
 allocations()

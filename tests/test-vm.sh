@@ -46,8 +46,9 @@ samples()
 compare()
 {
 	# shellcheck disable=SC2086
-	samples ${SCRIPT:-} | "$TOP/tests/board/compare.py" truth --first "$(cat pid)" "$@" >counts
-	cat counts
+	samples ${SCRIPT:-} | "$TOP/tests/board/compare.py" truth --first "$(cat pid)" "$@" >counts 2>errors ||
+		{ cat errors; false; }
+	cat counts errors
 	read -r _ threads _ ran _ decoded _ ends _ losses <counts
 }
 
@@ -55,6 +56,12 @@ exact()
 {
 	compare "$@"
 	[ "$ran" -gt 0 ]
+	# The TMC-ETR driver has a race between two CPUs, which costs one of them a buffer.
+	if [ "$MACHINE" = etr ] && grep -q 'repeated old trace' errors; then
+		same 'other losses' "$(grep -v 'repeated old trace' errors)" ''
+		share 50 100
+		return
+	fi
 	same 'decoded instructions' "$decoded" "$ran"
 	same losses "$losses" 0
 }

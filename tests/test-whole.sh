@@ -47,7 +47,7 @@ disassembles()
 	[ "$BASE" != 6.1 ] || { ! "$PERF" script --insn-trace=disasm; return; }
 	programs
 	generate 'exec /app; log app.log; run 3000'
-	perf script --insn-trace=disasm -F ip | awk '$2 ~ /^(bl|ret|adrp|ldp)$/ { print $1, $2 }' | sort -u >got
+	perf script --insn-trace=disasm | awk '$7 ~ /^(bl|ret|adrp|ldp)$/ { print $4, $7 }' | sort -u >got
 	"${CROSS}objdump" -d root/app | awk '{ sub(":", "", $1); print $1, $3 }' | sort -u >listed
 	holds "$(wc -l <got) > 50"
 	same 'unlike objdump' "$(comm -23 got listed)" ''

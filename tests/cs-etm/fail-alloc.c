@@ -2,7 +2,8 @@
 /*
  * A library for LD_PRELOAD. It fails allocation number $FAIL_ALLOCATION, and
  * writes the callers to the file "failed". The count starts at the first shared
- * mapping, which is that of the recording, and so leaves perf's start-up out.
+ * mapping, which is that of the recording, and ends before the destructors of
+ * perf's libraries.
  */
 #include <errno.h>
 #include <execinfo.h>
@@ -46,10 +47,16 @@ ALLOCATOR(calloc, __libc_calloc, (size_t nr, size_t size), nr, size)
 ALLOCATOR(realloc, __libc_realloc, (void *old, size_t size), old, size)
 ALLOCATOR(aligned_alloc, __libc_memalign, (size_t align, size_t size), align, size)
 
+static void stop_counting(void)
+{
+	counting = false;
+}
+
 void *mmap64(void *addr, size_t size, int prot, int flags, int fd, off64_t offset)
 {
 	if (!counting && (flags & MAP_SHARED)) {
 		left = atol(getenv("FAIL_ALLOCATION"));
+		atexit(stop_counting);
 		counting = true;
 	}
 	return (void *)syscall(SYS_mmap, addr, size, prot, flags, fd, offset);
