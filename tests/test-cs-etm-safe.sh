@@ -117,8 +117,26 @@ scenarios()
 		sed '/^Ok: /d'
 }
 
+# On all of perf, ASan also turns on REFCNT_CHECKING, which traps the use of a reference that was put.
+profiles()
+{
+	local convert=(data convert --to-bolt out --to-llvm out --to-autofdo out)
+
+	small_recording
+	survives "${convert[@]}" --to-folded - --to-lcov out.info -i good.data -i good.data
+	has out '^app;'
+	survives inject --itrace=bi10il -i good.data -o perf.data
+	survives report --stdio -i good.data
+	has out instructions
+	"$PERF" test -w arm_spe_generate perf.data metadata=2 truth >/dev/null
+	survives script --itrace=i1iblM
+	has out instructions
+	survives "${convert[@]}"
+}
+
 check 'ASan: random recordings decode exactly' with_asan properties 1000 $((SEEDS / 3))
 check 'ASan: damaged recordings never crash or hang' with_asan damaged
+check 'ASan: profiles, inject, report and SPE' with_asan profiles
 check 'ASan: trace from a board' with_asan real_capture
 check 'ASan: scenarios of changing code, and of bad trace' with_asan scenarios \
 	"$( ((${EXHAUSTIVE:-0})) && echo . || echo 'within|patched|32-bit|costs|cuts')"
