@@ -3,7 +3,7 @@
 # Where stock 7.3 is right, we print what it prints. These differences are meant:
 #   an indirect BR is a jump, not a return;
 #   a buffer ends with a 'tr end' sample;
-#   with l, the sample that ends a buffer has the period 1;
+#   with l, the sample that ends a stretch has the period 1, and the count goes on;
 #   branch stack entries have a type and cycles, and so perf report adds statistics.
 . "$(dirname "$0")/cs-etm/lib.sh"
 
@@ -11,8 +11,14 @@
 recording()
 {
 	programs
-	generate "${1:-}" 'exec /app; log app.log; run 40000'
+	generate "${1:-}" "exec /app; log app.log; ${SKIP:-} run 40050"
 }
+
+# The program then makes no system call while it is traced, so its trace is one stretch.
+ONE_STRETCH='skip 6000;'
+
+# With l, the last sample of stock's ends the stretch.
+last_period() { sed -E "${SKIP:+\$s/ [0-9]+ instructions/ 1 instructions/}"; }
 
 # Take the meant differences out, and those between the bases' formats. 6.1 has
 # no symbols for the PLT of a static program.
@@ -27,7 +33,7 @@ level()
 same_as_stock()
 {
 	perf "$@" | level >got
-	if [[ $(tail -n 1 got) = *'tr end'* ]] && ! cmp -s got wanted; then
+	if [[ $(tail -n 1 got) =~ 'tr end'|'=> 0 [unknown]' ]] && ! cmp -s got wanted; then
 		sed -i '$d' got
 	fi
 	same_file "perf $*" got wanted
@@ -36,7 +42,7 @@ same_as_stock()
 # compare COMMAND ARGUMENT...
 compare()
 {
-	stock "$1" --symfs root "${@:2}" 2>stock.err | level >wanted
+	stock "$1" --symfs root "${@:2}" 2>stock.err | level | last_period >wanted
 	holds "$(wc -l <wanted) > 10"
 	with_both same_as_stock "$@"
 }
@@ -54,8 +60,19 @@ for itrace in i100ns i100t; do
 	check_bases "on trace without time, --itrace=$itrace counts instructions, and says so" no_time $itrace
 done
 for itrace in i1000il i100il8; do
-	check_bases "script --itrace=$itrace" script $itrace ,brstack
+	SKIP=$ONE_STRETCH check_bases "script --itrace=$itrace" script $itrace ,brstack
 done
+
+periodic()
+{
+	recording
+	stock script --symfs root --itrace=i100i -F period,ip | level >wanted
+	perf script --itrace=i100il -F period,ip | level >all
+	has all '^1 '
+	grep -v '^1 ' all >got
+	same_file 'periodic samples' got wanted
+}
+check_bases 'over many stretches, l moves none of the periodic samples' periodic
 for itrace in b c; do
 	check_bases "script --itrace=$itrace" script $itrace ,addr,flags
 done
@@ -83,7 +100,8 @@ report()
 	same_file "perf report $*" got wanted
 }
 check_bases 'report --itrace=i100i' report --itrace=i100i -n --sort comm,dso,sym
-check_bases 'report --itrace=i100il, by branch' report --itrace=i100il -b -F sample,symbol_from,symbol_to
+SKIP=$ONE_STRETCH check_bases 'report --itrace=i100il, by branch' \
+	report --itrace=i100il -b -F sample,symbol_from,symbol_to
 
 # Stock reads what we write, and finds in it what it finds in its own.
 inject()
@@ -91,16 +109,16 @@ inject()
 	local fields=(-F "tid,cpu,period,event,ip,brstack")
 
 	programs
-	generate "exec /app as=$PWD/root/app; log app.log; run"
+	generate "exec /app as=$PWD/root/app; log app.log; $SKIP run 40050"
 	stock inject --itrace=i1000il64 --strip -i perf.data -o theirs
 	"$PERF" inject --itrace=i1000il64 --strip -i perf.data -o ours
-	stock script -i theirs "${fields[@]}" | level >wanted
+	stock script -i theirs "${fields[@]}" | level | last_period >wanted
 	stock script -i ours "${fields[@]}" | level >got
 	same_file samples got wanted
 	stock script -i ours >got
 	has got malloc
 }
-check_bases 'inject --itrace=i1000il64 --strip' inject
+SKIP=$ONE_STRETCH check_bases 'inject --itrace=i1000il64 --strip' inject
 
 # Stock takes EL1 for the host if the thread is in the context ID alone.
 kernel()

@@ -128,7 +128,7 @@ needs_no_opencsd()
 	[ "$(grep -c ^Ok log)" -gt $((10 * $(grep -c ^Skipped log))) ]
 }
 
-if [[ $BASES = *7.3* ]]; then
+if [[ -n ${EXHAUSTIVE:-} && $BASES = *7.3* ]]; then
 	check '7.3: every patch builds' env STEPS=step "$TOP/scripts/check-series" 7.3
 	check '7.3: every patch builds without OpenCSD' env STEPS=step-plain "$TOP/scripts/check-series" 7.3
 	check "7.3: perf's own CoreSight tests run without OpenCSD" needs_no_opencsd

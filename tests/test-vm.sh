@@ -18,13 +18,8 @@ prepare()
 	cp "$TOP"/tools/perf/tests/shell/test_arm_coresight_{select,snapshot}.sh bin
 }
 
-# start FUNCTION, last FUNCTION: the addresses of its first and last instruction in rounds
+# start FUNCTION: its address in rounds
 start() { "${CROSS}nm" "$ROUNDS" | awk -v name="$1" '$3 == name { print "0x" $1 }'; }
-last()
-{
-	printf '%#x' $(($(start "$1") - 4 +
-			0x$("${CROSS}nm" -S "$ROUNDS" | awk -v name="$1" '$4 == name { print $2 }')))
-}
 
 quiet()
 {
@@ -69,6 +64,19 @@ exact()
 # per_thread: the files of a thread that moves between TRBEs do not name its CPUs.
 per_thread() { exact --only "$(cat pid)" --any-cpu; }
 
+# each_cpu: without timestamps, nothing orders the CPUs within one buffer of a shared sink.
+each_cpu() { SCRIPT='--cpu 0' exact --cpu 0; SCRIPT='--cpu 1' exact --cpu 1; }
+
+# exact_or_unknown [OPTION...]: on a shared sink, the only loss is that of a thread's name.
+exact_or_unknown()
+{
+	[ "$MACHINE" = etr ] || { exact "$@"; return; }
+	compare "$@"
+	same 'other losses' "$(grep -vE 'Cannot tell which thread|repeated old trace' errors)" ''
+	[ "$decoded" = "$ran" ] || [ "$losses" != 0 ]
+	share 20 100
+}
+
 # share LOW HIGH: that many percent of the instructions were decoded.
 share() { [ $((100 * decoded)) -ge $(($1 * ran)) ] && [ $((100 * decoded)) -le $(($2 * ran)) ]; }
 
@@ -101,7 +109,7 @@ basics()
 {
 	local source=1 wraps=1
 
-	[ "$MACHINE" = trbe ] && [ "$KERNEL" != 6.1 ] || source=-1
+	[ "$MACHINE" = trbe ] || source=-1
 	# A TRBE stops at the end of the ring until its interrupt has been served.
 	[ "$MACHINE" = trbe ] || wraps=0
 	scenario "Debian's programs, per CPU" "$RECORD work" \
@@ -140,14 +148,15 @@ files()
 	scenario 'several files' "$RECORD --switch-output rounds cpu0 300 wake $STEPS wake cpu1 9" \
 		succeeds 'same files $(ls perf.data.* | wc -l) 3' "DATA='perf.data.*' exact"
 	scenario 'a buffer that is too small loses trace, and says so' \
-		"taskset 1 $RECORD -m,4 rounds 20000" succeeds compare 'share 1 99' '[ $losses -gt 0 ]' \
-		'opencsd compare'
+		"taskset 1 $RECORD -m,4 rounds 20000" succeeds compare 'share 1 100' \
+		'[ $decoded -lt $ran ]' '[ $losses -gt 0 ]' 'opencsd compare'
 }
 
 options()
 {
-	local event='perf record --per-thread -e'
+	local event='perf record --per-thread -e' untimed=exact
 
+	[ "$MACHINE" = trbe ] || untimed=each_cpu
 	scenario 'the return stack and cycle counts' 'perf record -e cs_etm/retstack,cycacc/u work' \
 		quiet exact '[ $(packets I_CCNT) -gt 100 ]'
 	scenario 'OpenCSD follows the return stack' "$event cs_etm/retstack/u rounds 300" \
@@ -155,9 +164,10 @@ options()
 	scenario 'branch broadcast' "$event cs_etm/branch_broadcast/u rounds 300" \
 		quiet per_thread 'opencsd per_thread' '[ $(packets I_ADDR) -gt 3000 ]'
 	scenario 'no timestamps' 'perf record -e cs_etm/timestamp=0/u work' \
-		quiet exact 'same timestamps $(packets I_TIMESTAMP) 0'
+		quiet "$untimed" 'same timestamps $(packets I_TIMESTAMP) 0'
+	# The driver's range ends one instruction after the function, which is where end starts.
 	scenario 'an address filter' "$RECORD --filter \"filter middle @ \$(type -p rounds)\" rounds 300" \
-		quiet "exact --range $(start middle) $(last middle)"
+		quiet "exact --range $(start middle) $(start end)"
 	scenario 'a start and a stop filter' \
 		"$RECORD --filter \"start begin @ \$(type -p rounds), stop $(($(start end) - 0x400000)) @ \$(type -p rounds)\" rounds 300" \
 		quiet "exact --start-stop $(start begin) $(start end)"
@@ -194,7 +204,7 @@ namespaces()
 
 	# The namespace's first process comes after unshare, and then no other is outside.
 	scenario 'in a PID namespace' "$offset $enter $RECORD work" quiet \
-		'exact --offset $(cat offset) --first $(($(cat pid) + $(cat offset)))'
+		'exact_or_unknown --offset $(cat offset) --first $(($(cat pid) + $(cat offset)))'
 	scenario 'all CPUs, from outside a PID namespace' \
 		"$RECORD -a sh -c 'echo \$\$ >outer; exec $enter work'" quiet 'exact --first $(cat outer)'
 }

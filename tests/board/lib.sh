@@ -7,8 +7,8 @@
 
 # KERNEL/MACHINE
 BOARDS=(7.3/trbe 7.3/etr 6.1/trbe)
-# Each base has record code of its own, so those in the middle come too.
-[ "$(wc -w <<<"$BASES")" = 1 ] || BASES=$(bases)
+# Each base has record code of its own, so those in the middle come too in 'make test-all'.
+[ -z "${EXHAUSTIVE:-}" ] || [ "$(wc -w <<<"$BASES")" = 1 ] || BASES=$(bases)
 
 # scenario 'NAME' 'COMMAND' ASSERTION...: the guest's bash runs COMMAND in a folder of its own.
 # An assertion is a command in one word, and runs on the host among the files that COMMAND
@@ -86,12 +86,10 @@ on_boards()
 	done
 }
 
-# leads: is this the base that runs every scenario on this board? In 'make test' each
-# board has one, and the other bases run a few.
+# leads: does this base run every scenario on this board? In 'make test' the newest does,
+# on the first board, and the other pairs run a few.
 leads()
 {
-	local -A leader=([7.3/trbe]=7.3 [7.3/etr]=6.1 [6.1/trbe]=6.12)
-
-	[ -n "${EXHAUSTIVE:-}${ONLY:-}" ] || [ "$BASES" = "$BASE" ] ||
-		[ "${leader[$KERNEL/$MACHINE]}" = "$BASE" ]
+	[ -n "${EXHAUSTIVE:-}${ONLY:-}" ] ||
+		[ "$KERNEL/$MACHINE $BASE" = "${BOARDS[0]} ${BASES##*[[:space:]]}" ]
 }

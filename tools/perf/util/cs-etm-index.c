@@ -301,8 +301,10 @@ static int add_ring(struct ring *ring, const struct cs_etm_index_record *record,
 	bool whole_cpu = ring->index->cpu_wide && like->tid == -1;
 	int err = 0;
 
-	ring->continued = record < end && record->place.start &&
-			  !(record->flags & PERF_AUX_FLAG_OVERWRITE);
+	/* The ring's very first record may come one file later than its bytes. */
+	ring->continued = record < end && !(record->flags & PERF_AUX_FLAG_OVERWRITE) &&
+			  (record->place.start ||
+			   (ring->buffer < ring->end && ring->buffer->place.start == record->place.end));
 	for (; !err && record < end; record++) {
 		/* The record of a start that failed has no bytes, and says nothing of the format. */
 		u64 format = record->place.start == record->place.end ?
