@@ -120,7 +120,7 @@ scenarios()
 # On all of perf, ASan also turns on REFCNT_CHECKING, which traps the use of a reference that was put.
 profiles()
 {
-	local convert=(data convert --to-bolt out --to-llvm out --to-autofdo out)
+	local convert=(data convert --to-bolt made --to-llvm made --to-autofdo made)
 
 	small_recording
 	survives "${convert[@]}" --to-folded - --to-lcov out.info -i good.data -i good.data
@@ -132,6 +132,7 @@ profiles()
 	survives script --itrace=i1iblM
 	has out instructions
 	survives "${convert[@]}"
+	has err '^app +[1-9]'
 }
 
 check 'ASan: random recordings decode exactly' with_asan properties 1000 $((SEEDS / 3))
