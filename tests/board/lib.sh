@@ -86,7 +86,7 @@ on_boards()
 	done
 }
 
-# leads: does this base run every scenario on this board? In 'make test' the newest does,
+# leads: does this base run every scenario on this board? In 'make test-vm' the newest does,
 # on the first board, and the other pairs run a few.
 leads()
 {
