@@ -35,8 +35,9 @@ total_cycles()
 	generate 'unit 0 cc=4' 'elf /app 0x400000; main: nop; b slow; slow: nop; b main' \
 		'exec /app; sync main' "$(printf 'atoms E; cycles 10; atoms E; cycles 30;%.0s' {1..200})"
 	perf "${report[@]}" --itrace=i41il16 >out
-	has out '^ *7[0-9]\.[0-9]+%.*slow'
-	has out '^ *2[0-9]\.[0-9]+%.*main'
+	# Without source lines, 6.1 names a block by its offsets alone.
+	has out '^ *75\.00% .* 30 +\[( *|slow\+)0 -> ( *|slow\+)4\]'
+	has out '^ *25\.00% .* 10 +\[( *|main\+)0 -> ( *|main\+)4\]'
 	perf "${report[@]}" >out
 	has err 'add l to --itrace'
 	rm -r root

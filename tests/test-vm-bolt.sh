@@ -15,6 +15,7 @@ build_lua()
 # record PROGRAM: ./perf.data, PROGRAM.out and PROGRAM.truth. Sets tid.
 record()
 {
+	# shellcheck disable=SC2153 # check_bases sets it
 	"$TOP/scripts/board" --base "$BASE" --truth "$1.truth" \
 		perf record -e cs_etm//u -m,16M "./$1" work.lua >"$1.out"
 	tid=$("$PERF" script --itrace=i100000i -F tid | awk 'END { print $1 }')

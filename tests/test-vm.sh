@@ -44,6 +44,7 @@ compare()
 	samples ${SCRIPT:-} | "$TOP/tests/board/compare.py" truth --first "$(cat pid)" "$@" >counts 2>errors ||
 		{ cat errors; false; }
 	cat counts errors
+	# shellcheck disable=SC2034 # assertions use them
 	read -r _ threads _ ran _ decoded _ ends _ losses <counts
 }
 

@@ -9,9 +9,9 @@ options() { "$1" version --build-options | awk -v state="$2" '$3 == state { prin
 build_options()
 {
 	options /usr/bin/perf on >debian
-	options "$PERF" on >on
+	options "$PERF" on >ours
 	options "$PERF" OFF >off
-	holds "$(comm -12 debian on | wc -l) >= 10"
+	holds "$(comm -12 debian ours | wc -l) >= 10"
 	# A newer base has dropped some of them altogether.
 	same "off, but on in Debian's" "$(comm -12 debian off | xargs)" ''
 	has on HAVE_DEBUGINFOD_SUPPORT

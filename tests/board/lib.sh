@@ -46,6 +46,7 @@ boot()
 {
 	local base
 
+	# shellcheck disable=SC2013 # a base is one word
 	for base in $(awk '{ print $3 }' "$VM/plan" | sort -u); do
 		mkdir -p "$VM/perf/$base"
 		cp "$(built "$base" arm64)" "$VM/perf/$base/perf"

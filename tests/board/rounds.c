@@ -41,7 +41,7 @@ static noinline void end(void)
 }
 
 /* The function counts x0 down from 100: 202 instructions. */
-static void jit(void)
+static void run_new_code(void)
 {
 	static const __u32 code[] = { 0xd2800c80, 0xd1000400, 0xb5ffffe0, 0xd65f03c0 };
 	struct { __u32 magic, version, size, machine, pad, pid; __u64 time, flags; } header = {
@@ -84,7 +84,7 @@ int main(int argc, char **argv)
 		cpu_set_t cpus = {};
 
 		if (!strcmp(argv[i], "jit")) {
-			jit();
+			run_new_code();
 		} else if (!strcmp(argv[i], "wake")) {
 			kill(getppid(), SIGUSR2);
 			usleep(1000000);

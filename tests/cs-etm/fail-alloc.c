@@ -17,12 +17,10 @@
 #define MAX_CALLERS	16
 
 /* The C library has its allocator under these names too. */
-#define ALLOCATOR(name, real, parameters, ...)		\
-	void *real parameters;				\
-	void *name parameters				\
-	{						\
-		return fails() ? NULL : real(__VA_ARGS__);	\
-	}
+__typeof__(malloc) __libc_malloc;
+__typeof__(calloc) __libc_calloc;
+__typeof__(realloc) __libc_realloc;
+__typeof__(aligned_alloc) __libc_memalign;
 
 static long left;
 static bool counting;
@@ -42,10 +40,25 @@ static bool fails(void)
 	return true;
 }
 
-ALLOCATOR(malloc, __libc_malloc, (size_t size), size)
-ALLOCATOR(calloc, __libc_calloc, (size_t nr, size_t size), nr, size)
-ALLOCATOR(realloc, __libc_realloc, (void *old, size_t size), old, size)
-ALLOCATOR(aligned_alloc, __libc_memalign, (size_t align, size_t size), align, size)
+void *malloc(size_t size)
+{
+	return fails() ? NULL : __libc_malloc(size);
+}
+
+void *calloc(size_t nr, size_t size)
+{
+	return fails() ? NULL : __libc_calloc(nr, size);
+}
+
+void *realloc(void *old, size_t size)
+{
+	return fails() ? NULL : __libc_realloc(old, size);
+}
+
+void *aligned_alloc(size_t align, size_t size)
+{
+	return fails() ? NULL : __libc_memalign(align, size);
+}
 
 static void stop_counting(void)
 {

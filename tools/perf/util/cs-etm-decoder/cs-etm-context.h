@@ -59,7 +59,9 @@ struct cs_etm_stream {
 	u32 unseen;		/* and so many more gave no trace, which may be any of them */
 };
 
-CS_ETM_NO_PADDING_BEGIN
+/* States are compared with memcmp(), so padding must fail the build. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
 /* The next timestamp, and how often tracing is turned on again before it */
 struct cs_etm_ahead {
 	u64 time;		/* ~0 if there is none */
@@ -84,7 +86,7 @@ struct cs_etm_context_state {
 	bool awaits_context;	/* the first after a sync point has all that the unit traces */
 	u16 counting;
 };
-CS_ETM_NO_PADDING_END
+#pragma GCC diagnostic pop
 
 struct cs_etm_context {
 	struct cs_etm_context_state state;

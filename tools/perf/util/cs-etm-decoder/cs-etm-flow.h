@@ -15,7 +15,9 @@
 
 struct cs_etm_resolver;
 
-CS_ETM_NO_PADDING_BEGIN
+/* States are compared with memcmp(), so padding must fail the build. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
 struct cs_etm_flow_state {
 	u64 pc;
 	u64 returns[CS_ETM_RETURN_STACK];
@@ -34,7 +36,7 @@ struct cs_etm_flow_mark {
 	struct cs_etm_context_state context;
 	struct cs_etm_pkt_state packets;
 };
-CS_ETM_NO_PADDING_END
+#pragma GCC diagnostic pop
 
 struct cs_etm_flow {
 	struct cs_etm_flow_state state;

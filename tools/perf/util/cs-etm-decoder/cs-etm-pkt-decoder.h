@@ -80,7 +80,9 @@ struct cs_etm_pkt_config {
 	bool q_elements;
 };
 
-CS_ETM_NO_PADDING_BEGIN
+/* States are compared with memcmp(), so padding must fail the build. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
 /* All that the next packet depends on. It holds no pointer. */
 struct cs_etm_pkt_state {
 	u64 history[3];		/* the last addresses, newest first */
@@ -95,7 +97,7 @@ struct cs_etm_pkt_state {
 	bool aarch32;
 	u32 left;		/* bytes in the window */
 };
-CS_ETM_NO_PADDING_END
+#pragma GCC diagnostic pop
 
 struct cs_etm_pkt_decoder {
 	struct cs_etm_pkt_state state;

@@ -44,7 +44,7 @@ struct cs_etm_job {
 static unsigned int affordable(unsigned int nr_threads)
 {
 	for (; nr_threads > 1; nr_threads /= 2) {
-		size_t size = min_t(u64, 2 * nr_threads * ROOM_A_THREAD, SIZE_MAX);
+		size_t size = min_t(u64, (2 * nr_threads * ROOM_A_THREAD), SIZE_MAX);
 		void *room = mmap(NULL, size, PROT_READ | PROT_WRITE,
 				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 

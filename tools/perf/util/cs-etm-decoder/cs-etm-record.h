@@ -54,12 +54,9 @@ struct cs_etm_range {
 	struct cs_etm_range_info info;
 };
 
-/* The decoders' states are compared with memcmp(), so padding in one must fail the build. */
-#define CS_ETM_NO_PADDING_BEGIN	_Pragma("GCC diagnostic push") \
-				_Pragma("GCC diagnostic error \"-Wpadded\"")
-#define CS_ETM_NO_PADDING_END	_Pragma("GCC diagnostic pop")
-
-CS_ETM_NO_PADDING_BEGIN
+/* States are compared with memcmp(), so padding must fail the build. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic error "-Wpadded"
 /* An address space over a stretch of time; see cs-etm-space.h. */
 struct cs_etm_view {
 	u32 oldest, newest;
@@ -73,7 +70,7 @@ struct cs_etm_scope {
 	u16 guest;
 	u16 unsure;		/* one of several threads; @tid is -1, and @pid may be */
 };
-CS_ETM_NO_PADDING_END
+#pragma GCC diagnostic pop
 
 enum cs_etm_record_type {
 	CS_ETM_REC_TIME,	/* @time */
