@@ -9,7 +9,6 @@
 
 #include "cs-etm-frame.h"
 #include "cs-etm-metadata.h"
-#include "cs-etm-record.h"
 
 /* No packet is longer. */
 #define CS_ETM_PKT_MAX		32
