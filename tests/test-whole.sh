@@ -14,7 +14,7 @@ build_options()
 	holds "$(comm -12 debian ours | wc -l) >= 10"
 	# A newer base has dropped some of them altogether.
 	same "off, but on in Debian's" "$(comm -12 debian off | xargs)" ''
-	has on HAVE_DEBUGINFOD_SUPPORT
+	has ours HAVE_DEBUGINFOD_SUPPORT
 }
 check_bases "each build option of Debian's linux-perf is on, and debuginfod" build_options
 
