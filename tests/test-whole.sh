@@ -86,7 +86,7 @@ check_bases 'C++ names are short in stacks and match --graph-function; C names s
 
 rust_names()
 {
-	calls_each _ZN4core3fmt5write17h0123456789abcdefE
+	calls_each _ZN4core3fmt5write17h5a1c39f0e27b5a1cE
 	perf script --itrace=i1i -F ip,sym >out
 	has out ' core::fmt::write$'
 }
