@@ -28,6 +28,15 @@ check_bases '-F srcline knows the lines of a small library' source_lines "${CROS
 check_bases 'and those from clang 14, which writes no .debug_aranges' source_lines \
 	clang-14 --target=aarch64-linux-gnu -gdwarf-4
 
+no_source_lines()
+{
+	source_lines "${CROSS}gcc"
+	"${CROSS}strip" root/lib
+	perf script --itrace=i1i -F ip,srcline >out
+	same 'samples with an address for a line' "$(grep -cE '^ +lib\[[0-9a-f]+\]$' out)" "$(wc -l <wanted)"
+}
+check_bases 'a stripped library of another machine does not end the output' no_source_lines
+
 total_cycles()
 {
 	local report=(report --stdio --total-cycles)
