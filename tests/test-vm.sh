@@ -117,8 +117,9 @@ basics()
 		quiet exact '[ $threads -ge 5 ]' 'header "Header version" 2' "header TS_SOURCE $source" \
 		stock_reads 'opencsd exact'
 	scenario 'a thread that moves, per thread' "$RECORD --per-thread rounds $STEPS" quiet per_thread
+	# Trace after a wrap needs a sync point, so this run ends about halfway round the ring.
 	scenario 'a snapshot of a ring that has wrapped is the end of the run' \
-		"taskset 1 $RECORD -Se -m,4 rounds 5000" quiet compare 'share 5 90' \
+		"taskset 1 $RECORD -Se -m,4 rounds 5300" quiet compare 'share 5 90' \
 		'same ends $ends 1' "[ \$losses -le $wraps ]" 'dump | grep "AUXTRACE size: 0x4000 "'
 }
 
