@@ -5,6 +5,8 @@
 
 # These run a busy program for a second or more, which takes the emulator minutes.
 SLOW='test_arm_(coresight|spe|spe_fork)\.sh|thread_loop|memcpy|unroll'
+# These give perf one second to start. On a busy host, reading all kernel symbols takes longer.
+HASTY='test_arm_(coresight|spe)\.sh'
 
 prepare()
 {
@@ -24,7 +26,7 @@ prepare()
 
 scenarios()
 {
-	local shell script
+	local shell script symbols
 
 	# Each kernel runs the tests of its own version.
 	[ "$BASE" = "$KERNEL" ] || return 0
@@ -33,8 +35,9 @@ scenarios()
 		[ -e "$shell/$script" ] || continue
 		[[ $MACHINE = trbe || $script != *spe* ]] || continue
 		[[ -n ${EXHAUSTIVE:-}${ONLY:-} || ($MACHINE = trbe && ! $script =~ $SLOW) ]] || continue
-		scenario "upstream's $script passes" \
-			"umount /proc/kallsyms; ../../$BASE/tests/shell/$script >&2" \
+		symbols='umount /proc/kallsyms;'
+		[[ ! $script =~ $HASTY ]] || symbols=''
+		scenario "upstream's $script passes" "$symbols ../../$BASE/tests/shell/$script >&2" \
 			succeeds "lacks stderr 'FAIL|SKIP|Skip|skipping'"
 	done
 }
