@@ -10,7 +10,7 @@
 
 /* Where OpenCSD is known to depart from the architecture, or the architecture leaves it open */
 static bool comparable(const struct harness *harness, const struct cs_etm_pkt_decoder *dec,
-		       const struct cs_etm_pkt *pkt, bool pending)
+		       const struct cs_etm_pkt *pkt, bool pending, u8 last)
 {
 	bool speculates = dec->config.max_speculation;
 
@@ -24,7 +24,8 @@ static bool comparable(const struct harness *harness, const struct cs_etm_pkt_de
 	case CS_ETM_PKT_NONE:
 		return dec->state.pending != CS_ETM_PKT_Q;
 	case CS_ETM_PKT_SYNC:
-		return !pkt->count;
+		/* It forgets a predicted return that comes just before a sync point. */
+		return !pkt->count && (!harness->unit.return_stack || last == CS_ETM_PKT_END);
 	case CS_ETM_PKT_CYCLES:
 		return !speculates || !pkt->count;
 	case CS_ETM_PKT_COMMIT:
@@ -72,7 +73,7 @@ static size_t comparable_size(const struct harness *harness)
 			size = cs_etm_pkt_decoder__offset(&dec);
 		last = pkt.type;
 		cs_etm_pkt_decoder__next(&dec, &pkt);
-	} while (comparable(harness, &dec, &pkt, pending) &&
+	} while (comparable(harness, &dec, &pkt, pending, last) &&
 		 !beyond_library(harness->stream.bytes.data[size], &pkt, last));
 	return size;
 }
