@@ -8,7 +8,7 @@ NEAR='Sample parsing|Parse event definition|Parse sample|sample_id_all|PMU forma
 NEAR+='|hist entries|hists|DSO data|thread maps|mmap thread|map_groups|maps__|Synthesize'
 NEAR+='|CPU map|time utils|time to TSC|Intel PT packet|kmod_path|Session topology|dlfilter'
 NEAR+='|Event attribute update|event update|jit_write_elf|Print cpu map|Zstd.*decompression$|pipe recording'
-NEAR+='|truncated perf.data'
+NEAR+='|truncated perf.data|dwarf unwind'
 
 # names PERF FOLDER: of the top-level tests
 names() { (cd "$2" && "$1" test list 2>&1) | sed -nE 's/^ *[0-9]+: +//p'; }
