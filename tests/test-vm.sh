@@ -8,6 +8,9 @@
 RECORD='perf record -e cs_etm//u'
 STEPS='cpu0 300 cpu1 400 cpu0 500'
 ROUNDS=$BUILD/vm/rounds
+# The TMC-ETR driver has a race between two CPUs, which costs one of them a buffer. And with
+# timestamps of another clock, code is ambiguous where an exec happens to reuse an address.
+BY_CHANCE='repeated old trace|Ambiguous code'
 mkdir -p "$BUILD/vm"
 "${CROSS}gcc" -O1 -Wall -Werror -D_GNU_SOURCE -no-pie -o "$ROUNDS" "$TOP/tests/board/rounds.c" || exit
 
@@ -52,9 +55,8 @@ exact()
 {
 	compare "$@"
 	[ "$ran" -gt 0 ]
-	# The TMC-ETR driver has a race between two CPUs, which costs one of them a buffer.
-	if [ "$MACHINE" = etr ] && grep -q 'repeated old trace' errors; then
-		same 'other losses' "$(grep -v 'repeated old trace' errors)" ''
+	if [ "$MACHINE" = etr ] && grep -qE "$BY_CHANCE" errors; then
+		same 'other losses' "$(grep -vE "$BY_CHANCE" errors)" ''
 		share 50 100
 		return
 	fi
@@ -73,7 +75,7 @@ exact_or_unknown()
 {
 	[ "$MACHINE" = etr ] || { exact "$@"; return; }
 	compare "$@"
-	same 'other losses' "$(grep -vE 'Cannot tell which thread|repeated old trace' errors)" ''
+	same 'other losses' "$(grep -vE "Cannot tell which thread|$BY_CHANCE" errors)" ''
 	[ "$decoded" = "$ran" ] || [ "$losses" != 0 ]
 	share 20 100
 }
@@ -97,7 +99,7 @@ header() { same "$1" "$(stock report -f -D | sed -nE "s/^\s*$1\s+(\S+)$/\1/p" | 
 # packets REGEX: how many the trace has
 packets() { dump | grep -cE "$1" || true; }
 
-# With no build IDs in a pipe, the host needs the guest's files.
+# A pipe has no build IDs, nor has --switch-output on the older bases. The host needs the files.
 guest_files()
 {
 	mkdir -p "root$VM"
@@ -148,7 +150,7 @@ files()
 	scenario 'two snapshots have each instruction once' "$RECORD -Se rounds 300 wake 400" quiet exact
 	scenario 'an overwritten ring of events' "$RECORD --overwrite rounds $STEPS" succeeds exact
 	scenario 'several files' "$RECORD --switch-output rounds cpu0 300 wake $STEPS wake cpu1 9" \
-		succeeds 'same files $(ls perf.data.* | wc -l) 3' "DATA='perf.data.*' exact"
+		succeeds 'same files $(ls perf.data.* | wc -l) 3' guest_files "DATA='perf.data.*' exact"
 	scenario 'a buffer that is too small loses trace, and says so' \
 		"taskset 1 $RECORD -m,4 rounds 20000" succeeds compare 'share 1 100' \
 		'[ $decoded -lt $ran ]' '[ $losses -gt 0 ]' 'opencsd compare'
@@ -200,13 +202,15 @@ no_false_callers()
 	lacks stacks '(begin|middle|end);|main;.*main'
 }
 
+# The workload's ID outside the namespace. Perf follows unshare, and kernel threads may follow perf.
+after_perf() { awk -v perf=$(($(cat outer) + 1)) '$2 > perf { print $2 }' truth | sort -n | sed -n 1p; }
+
 namespaces()
 {
-	local enter='unshare -pf --mount-proc' offset='echo $$ >offset; exec'
+	local enter='unshare -pf --mount-proc' outer='echo $$ >outer; exec'
 
-	# The namespace's first process comes after unshare, and then no other is outside.
-	scenario 'in a PID namespace' "$offset $enter $RECORD work" quiet \
-		'exact_or_unknown --offset $(cat offset) --first $(($(cat pid) + $(cat offset)))'
+	scenario 'in a PID namespace' "$outer $enter $RECORD work" quiet \
+		'exact_or_unknown --first $(after_perf) --offset $(($(after_perf) - $(cat pid)))'
 	scenario 'all CPUs, from outside a PID namespace' \
 		"$RECORD -a sh -c 'echo \$\$ >outer; exec $enter work'" quiet 'exact --first $(cat outer)'
 }
