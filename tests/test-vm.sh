@@ -217,8 +217,6 @@ namespaces()
 
 trouble()
 {
-	local script
-
 	scenario 'an unknown name is refused with the choices' 'perf record -e cs_etm/@nope/u true' \
 		"fails 'Available sinks: $(sink)'" "says 'configurations: autofdo'"
 	scenario 'a preset out of range warns that there is no trace' \
@@ -236,6 +234,14 @@ trouble()
 		scenario 'cc_threshold reaches the unit' 'perf record -e cs_etm/cycacc,cc_threshold=20/u true' \
 			quiet '[ $(packets "I_TRACE_INFO.*CC_THRESHOLD=0x14") -gt 0 ]'
 	fi
+}
+
+# These get a boot of their own: the driver would keep their long pause of strobing for the next.
+shipped_tests()
+{
+	local script
+
+	leads || return 0
 	for script in test_arm_coresight_{select,snapshot}.sh; do
 		scenario "$script passes" "$script" succeeds
 	done
@@ -281,3 +287,4 @@ scenarios()
 }
 
 on_boards record prepare scenarios --truth truth
+on_boards shipped prepare shipped_tests
