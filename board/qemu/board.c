@@ -41,9 +41,10 @@ static char *add_amba_node(VirtMachineState *vms, const char *name, hwaddr base,
 {
 	void *fdt = MACHINE(vms)->fdt;
 	char *path = add_node(fdt, g_strdup_printf("/%s@%" PRIx64, name, base), compatible);
-	g_autofree char *both = g_strdup_printf("%s%carm,primecell", compatible, 0);
+	char *both = g_strdup_printf("%s%carm,primecell", compatible, 0);
 
 	qemu_fdt_setprop(fdt, path, "compatible", both, strlen(compatible) + sizeof(" arm,primecell"));
+	g_free(both);
 	qemu_fdt_setprop_sized_cells(fdt, path, "reg", 2, base, 2, 4 * CS_NR_REGS);
 	qemu_fdt_setprop_cell(fdt, path, "clocks", vms->clock_phandle);
 	qemu_fdt_setprop_string(fdt, path, "clock-names", "apb_pclk");
