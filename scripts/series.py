@@ -69,6 +69,24 @@ class Patch:
             die(f"{self.name} names {path}, but there is no {found}")
         return found
 
+    def objects(self) -> list[tuple[str, str, str]]:
+        """Build file, object and line for each source in a folder of util/.
+
+        The line is empty if the source is removed. An object that a hunk names
+        is left to that hunk.
+        """
+        found = []
+        for verb, path, config in self.files:
+            source = re.fullmatch(r"(tools/perf/util/.+/)(.+)\.c", path)
+            if not source or verb == "Replaces":
+                continue
+            name = source[2] + ".o"
+            value = f"$({config.strip()})" if config else "y"
+            line = f"perf-util-{value} += {name}\n" if verb == "Adds" else ""
+            if f" {name}" not in self.hunks:
+                found.append((source[1] + "Build", name, line))
+        return found
+
     def digest(self, parent: str) -> str:
         digest = hashlib.sha1((parent + self.message + self.text).encode())
         for verb, path, _ in self.files:
@@ -180,6 +198,15 @@ class Repo:
                       f"fix, then add {blob} to its '{verb}:' line.",
                       file=sys.stderr)
 
+    def list_object(self, build: str, name: str, line: str) -> None:
+        """In the work index, make LINE the one that builds object NAME."""
+        known = self.git("ls-files", build, index="work")
+        text = self.git("show", ":" + build, index="work") if known else ""
+        text = re.sub(rf"^.* {name}\n", "", text, flags=re.M) + line
+        blob = self.git("hash-object", "-w", "--stdin", stdin=text).strip()
+        self.git("update-index", "--add", "--cacheinfo", "100644", blob, build,
+                 index="work")
+
     def commit_patch(self, patch: Patch, parent: str) -> str:
         made = self.dir / "made" / patch.digest(parent)
         if made.exists():
@@ -208,6 +235,8 @@ class Repo:
                 f"If KSRC is set, it must be an unpatched Linux {self.base}.",
                 "Otherwise see 'When a patch does not apply' in "
                 "Documentation/contributing.md.")
+        for build, name, line in patch.objects():
+            self.list_object(build, name, line)
         commit = self.commit_index("work", patch.message, "-p", parent)
         made.write_text(commit)
         return commit
@@ -243,6 +272,7 @@ class Repo:
         """Rewrite the hunks as the difference to the work index."""
         hunks = self.git("diff", "--cached", patch.context, parent, "--", ".",
                          *(f":!{path}" for _, path, _ in patch.files),
+                         *(f":!{path}" for path, _, _ in patch.objects()),
                          index="work")
         patch.path.write_text(patch.header + "---\n" +
                               re.sub(r"^index .*\n", "", hunks, flags=re.M))

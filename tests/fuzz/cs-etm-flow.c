@@ -7,7 +7,7 @@
 #include "cs-etm-harness.h"
 
 /* The trace is repeated, to make several pieces. */
-#define SIZE	(2 * CS_ETM_FRAME_BLOCK + 1000)
+#define SIZE	(2 * CS_ETM_PAGE_SIZE + 1000)
 
 int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 {
@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	harness__decode(&harness, cs_etm_decoders__can_share(&harness.setup, &harness.unit) + 1,
 			&two);
 
-	assert(one.nr == two.nr && one.items[one.nr - 1].type == CS_ETM_REC_GAP);
+	assert(one.nr == two.nr && one.items[one.nr - 1].type == CS_ETM_ELEM_GAP);
 	for (size_t i = 0; i < one.nr; i++) {
 		const struct item *a = &one.items[i], *b = &two.items[i];
 

@@ -30,9 +30,9 @@ static size_t by_the_book(const u8 *data, size_t size, u8 wanted, u8 *out)
 /* The first byte is the trace ID. The frames are repeated, to fill several blocks. */
 int LLVMFuzzerTestOneInput(const u8 *input, size_t input_size)
 {
-	enum { NR_BLOCKS = 3, SIZE = NR_BLOCKS * CS_ETM_FRAME_BLOCK - 40 };
-	static u8 data[SIZE], wanted[SIZE], block[CS_ETM_FRAME_BLOCK];
-	struct cs_etm_frame_block blocks[NR_BLOCKS];
+	enum { NR_BLOCKS = 3, SIZE = NR_BLOCKS * CS_ETM_PAGE_SIZE - 40 };
+	static u8 data[SIZE], wanted[SIZE], block[CS_ETM_PAGE_SIZE];
+	struct cs_etm_page blocks[NR_BLOCKS];
 	struct cs_etm_bytes bytes = { .data = data, .blocks = blocks };
 	size_t nr, done = 0;
 	u8 id = 0;

@@ -14,7 +14,7 @@
 static const u64 event_times[] = { 0, 100, 200, 300 };
 
 /* Every third instruction is a waypoint of some kind, with a target nearby. */
-static ssize_t read_code(struct cs_etm_image *image, u64 offset, u8 *buf, size_t size)
+static ssize_t read_code(struct code_image *image, u64 offset, u8 *buf, size_t size)
 {
 	u32 seed = image->name[0];
 
@@ -40,27 +40,27 @@ static ssize_t read_code(struct cs_etm_image *image, u64 offset, u8 *buf, size_t
 	return CODE_SIZE;
 }
 
-static struct cs_etm_code *program(void)
+static struct trace_code *program(void)
 {
-	static struct cs_etm_image first = { .name = "a", .read = read_code };
-	static struct cs_etm_image second = { .name = "b", .read = read_code };
-	static struct cs_etm_code code;
-	struct cs_etm_mapping mapping = { .last = CODE_SIZE - 1, .image = &first, .event = 1 };
-	struct cs_etm_owner owner = { .tid = THREAD, .pid = THREAD };
+	static struct code_image first = { .name = "a", .read = read_code };
+	static struct code_image second = { .name = "b", .read = read_code };
+	static struct trace_code code;
+	struct code_mapping mapping = { .last = CODE_SIZE - 1, .image = &first, .event = 1 };
+	struct code_owner owner = { .tid = THREAD, .pid = THREAD };
 
 	if (code.spaces.nr_spaces)
 		return &code;
 
-	assert(!cs_etm_code__init(&code));
-	owner.space = cs_etm_spaces__add(&code.spaces, CS_ETM_SPACE_NONE, 0);
+	assert(!trace_code__init(&code));
+	owner.space = code_spaces__add(&code.spaces, CODE_SPACE_NONE, 0);
 	mapping.space = owner.space;
-	assert(!cs_etm_spaces__own(&code.spaces, &owner));
-	assert(!cs_etm_spaces__map(&code.spaces, &mapping));
+	assert(!code_spaces__own(&code.spaces, &owner));
+	assert(!code_spaces__map(&code.spaces, &mapping));
 	mapping.start = CODE_SIZE / 2;
 	mapping.image = &second;
 	mapping.event = 2;
-	assert(!cs_etm_spaces__map(&code.spaces, &mapping));
-	assert(!cs_etm_spaces__seal(&code.spaces));
+	assert(!code_spaces__map(&code.spaces, &mapping));
+	assert(!code_spaces__seal(&code.spaces));
 	return &code;
 }
 
@@ -111,27 +111,27 @@ static void add(struct items *out, struct item item)
 	out->items[out->nr++] = item;
 }
 
-static void add_record(struct items *out, const struct cs_etm_record *record)
+static void add_elem(struct items *out, const struct cs_etm_elem *elem)
 {
-	struct item item = { .type = record->type, .code = record->code };
+	struct item item = { .type = elem->type, .code = elem->code };
 
-	if (record->type == CS_ETM_REC_SCOPE)
-		item.address = cs_etm_view__key(record->scope.user) + record->scope.tid;
-	else if (record->type != CS_ETM_REC_ERET)
-		item.address = record->time;
+	if (elem->type == CS_ETM_ELEM_TASK)
+		item.address = code_view__key(elem->task.user) + elem->task.tid;
+	else if (elem->type != CS_ETM_ELEM_ERET)
+		item.address = elem->time;
 	add(out, item);
 }
 
 static void add_batch(struct items *out, const struct cs_etm_batch *batch)
 {
-	for (u32 i = 0, record = 0; i <= batch->nr_ranges; i++) {
+	for (u32 i = 0, elem = 0; i <= batch->nr_ranges; i++) {
 		const struct cs_etm_range *range = &batch->ranges[i];
 		u32 count;
 
-		while (record < batch->nr_records && batch->records[record].at == i)
-			add_record(out, &batch->records[record++]);
+		while (elem < batch->nr_elems && batch->elems[elem].at == i)
+			add_elem(out, &batch->elems[elem++]);
 		if (i == batch->nr_ranges) {
-			assert(record == batch->nr_records);
+			assert(elem == batch->nr_elems);
 			break;
 		}
 
@@ -143,7 +143,7 @@ static void add_batch(struct items *out, const struct cs_etm_batch *batch)
 
 void harness__decode(struct harness *harness, unsigned int nr_threads, struct items *out)
 {
-	size_t size = harness->stream.bytes.to, nr = DIV_ROUND_UP(size, CS_ETM_FRAME_BLOCK);
+	size_t size = harness->stream.bytes.to, nr = DIV_ROUND_UP(size, CS_ETM_PAGE_SIZE);
 	struct cs_etm_piece *pieces = calloc(nr, sizeof(*pieces));
 	struct cs_etm_piece **plan = calloc(nr, sizeof(*plan));
 	struct cs_etm_decoders decoders;
@@ -153,8 +153,8 @@ void harness__decode(struct harness *harness, unsigned int nr_threads, struct it
 	/* The smallest pieces there can be */
 	for (size_t i = 0; i < nr; i++) {
 		pieces[i].stream = &harness->stream;
-		pieces[i].pos = i * CS_ETM_FRAME_BLOCK;
-		pieces[i].end = min(size, pieces[i].pos + CS_ETM_FRAME_BLOCK);
+		pieces[i].pos = i * CS_ETM_PAGE_SIZE;
+		pieces[i].end = min(size, pieces[i].pos + CS_ETM_PAGE_SIZE);
 		plan[i] = &pieces[i];
 	}
 

@@ -14,7 +14,7 @@ struct harness {
 	struct cs_etm_setup setup;
 };
 
-/* One range, or one record */
+/* One range, or one element */
 struct item {
 	u64 address;
 	u32 count;

@@ -87,7 +87,7 @@ static const struct item *next_range(const struct items *all, size_t *pos)
 
 		if (item->type == ITEM_RANGE)
 			return item;
-		if (item->type == CS_ETM_REC_GAP && item->code != CS_ETM_GAP_OFF) {
+		if (item->type == CS_ETM_ELEM_GAP && item->code != CS_ETM_GAP_OFF) {
 			*pos = all->nr + 1;
 			break;
 		}

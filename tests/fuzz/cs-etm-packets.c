@@ -31,7 +31,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 		return -1;
 
 	bytes[0] = harness.stream.bytes;
-	shift = CS_ETM_FRAME_BLOCK - 1 - data[1];
+	shift = CS_ETM_PAGE_SIZE - 1 - data[1];
 	moved = malloc(shift + bytes[0].to);
 	memcpy(moved + shift, bytes[0].data, bytes[0].to);
 	bytes[1] = (struct cs_etm_bytes) { .data = moved, .from = shift, .to = shift + bytes[0].to };

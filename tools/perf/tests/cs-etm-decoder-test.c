@@ -42,7 +42,7 @@ static void frame(struct framed *framed, const struct gen_bytes *trace, u32 long
 
 	size = framed->frames.size;
 	gen_bytes__grow(&framed->blocks,
-			(size / CS_ETM_FRAME_BLOCK + 1) * sizeof(struct cs_etm_frame_block));
+			(size / CS_ETM_PAGE_SIZE + 1) * sizeof(struct cs_etm_page));
 	framed->bytes = (struct cs_etm_bytes) {
 		.data = framed->frames.data,
 		.to = cs_etm_frames__scan(framed->frames.data, size, 0,
@@ -62,7 +62,7 @@ static int check_frames(int seed)
 {
 	struct gen_bytes trace = { 0 }, got = { 0 };
 	struct framed framed = { 0 };
-	u8 block[CS_ETM_FRAME_BLOCK];
+	u8 block[CS_ETM_PAGE_SIZE];
 	bool same;
 
 	for (int i = 0; i < 30000; i++)

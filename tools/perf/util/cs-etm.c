@@ -11,17 +11,17 @@
 #include <stdlib.h>
 
 #include "auxtrace.h"
-#include "auxtrace-spool.h"
+#include "auxtrace/spool.h"
 #include "cs-etm.h"
 #include "cs-etm-decoder/cs-etm-traceid.h"
-#include "cs-etm-dump.h"
-#include "cs-etm-index.h"
-#include "cs-etm-log.h"
-#include "cs-etm-maps.h"
-#include "cs-etm-merge.h"
-#include "cs-etm-plan.h"
-#include "cs-etm-source.h"
-#include "cs-etm-turns.h"
+#include "cs-etm/dump.h"
+#include "cs-etm/index.h"
+#include "cs-etm/log.h"
+#include "trace-code/tracker.h"
+#include "cs-etm/merge.h"
+#include "cs-etm/plan.h"
+#include "cs-etm/source.h"
+#include "cs-etm/turns.h"
 #include "debug.h"
 #include "evlist.h"
 #include "evsel.h"
@@ -40,7 +40,7 @@ struct cs_etm {
 	struct auxtrace_loss loss;
 	struct cs_etm_index index;
 	struct cs_etm_turns turns;
-	struct cs_etm_maps maps;
+	struct code_tracker maps;
 	struct cs_etm_synth synth;
 	struct cs_etm_dump dump;
 	bool holding;
@@ -95,7 +95,7 @@ static int cs_etm__process_event(struct perf_session *session, union perf_event 
 		cs_etm_log__event(event, &session->machines.host);
 	return cs_etm_index__add_event(&etm->index, event, sample, nr) ?:
 	       cs_etm_turns__add_event(&etm->turns, event, sample, nr) ?:
-	       cs_etm_maps__add_event(&etm->maps, event, sample, nr) ?:
+	       code_tracker__add_event(&etm->maps, event, sample, nr) ?:
 	       auxtrace_sideband__add(&etm->sideband, event, sample,
 				      cs_etm__must_hold(etm, event, sample));
 }
@@ -144,7 +144,7 @@ static unsigned int cs_etm__nr_threads(const struct cs_etm *etm)
 
 	for (size_t i = 0; i < etm->index.nr_slices; i++)
 		bytes += etm->index.slices[i].size;
-	return min_t(u64, etm->opts.nr_threads, 1 + bytes / CS_ETM_FRAME_BLOCK);
+	return min_t(u64, etm->opts.nr_threads, 1 + bytes / CS_ETM_PAGE_SIZE);
 }
 
 static int cs_etm__decode(struct cs_etm *etm)
@@ -161,7 +161,7 @@ static int cs_etm__decode(struct cs_etm *etm)
 	};
 	struct cs_etm_decoders *decoders = &common.decoders;
 	int err = cs_etm_index__build(&etm->index, etm->sideband.nr) ?:
-		  cs_etm_maps__seal(&etm->maps, &etm->sideband);
+		  code_tracker__seal(&etm->maps, &etm->sideband);
 
 	if (cs_etm_options__synced(opts)) {
 		opts->setup.event_times = etm->sideband.times;
@@ -217,7 +217,7 @@ static void cs_etm__free(struct perf_session *session)
 		cs_etm_log__close();
 	cs_etm_synth__exit(&etm->synth);
 	cs_etm_turns__exit(&etm->turns);
-	cs_etm_maps__exit(&etm->maps);
+	code_tracker__exit(&etm->maps);
 	auxtrace_loss__exit(&etm->loss);
 	auxtrace_sideband__exit(&etm->sideband);
 	cs_etm_trace_ids__exit(&etm->ids);
@@ -272,7 +272,7 @@ static int cs_etm__init(struct cs_etm *etm, const struct perf_record_auxtrace_in
 	cs_etm_index__init(&etm->index, &etm->spool, &etm->ids);
 	auxtrace_loss__init(&etm->loss, session, "CoreSight");
 	etm->opts.setup.code = &etm->maps.code;
-	err = cs_etm_maps__init(&etm->maps, session) ?:
+	err = code_tracker__init(&etm->maps, session) ?:
 	      auxtrace_sideband__init(&etm->sideband, session) ?:
 	      cs_etm__read_metadata(etm, info);
 	if (err || !cs_etm__decodes(session))

@@ -11,7 +11,7 @@
 
 #define HASH_SIZE	(sizeof(struct cs_etm_block *) << CS_ETM_BLOCK_HASH_BITS)
 
-int cs_etm_blocks__init(struct cs_etm_blocks *cache, struct cs_etm_code *code)
+int cs_etm_blocks__init(struct cs_etm_blocks *cache, struct trace_code *code)
 {
 	*cache = (struct cs_etm_blocks) {
 		.window.code = code,
@@ -31,7 +31,7 @@ void cs_etm_blocks__exit(struct cs_etm_blocks *cache)
 }
 
 /* Counts the instructions in @error->nr_insns, the waypoint among them. */
-static bool find_waypoint(struct cs_etm_window *window, struct cs_etm_view view, u64 addr,
+static bool find_waypoint(struct code_window *window, struct code_view view, u64 addr,
 			  bool waits, struct cs_etm_waypoint *waypoint,
 			  struct cs_etm_block_error *error)
 {
@@ -42,10 +42,10 @@ static bool find_waypoint(struct cs_etm_window *window, struct cs_etm_view view,
 	*error = (struct cs_etm_block_error) {};
 	for (; error->nr_insns < CS_ETM_MAX_RANGE_BYTES / 4; data += 4, left -= 4) {
 		if (left < 4)
-			left = cs_etm_window__get(window, view, addr + 4 * error->nr_insns, &data);
+			left = code_window__get(window, view, addr + 4 * error->nr_insns, &data);
 		if (left < 4) {
 			error->cause = window->cause;
-			error->file = cs_etm_window__file(window);
+			error->file = code_window__file(window);
 			return false;
 		}
 		error->nr_insns++;
@@ -57,7 +57,7 @@ static bool find_waypoint(struct cs_etm_window *window, struct cs_etm_view view,
 
 	*error = (struct cs_etm_block_error) {
 		.cause = AUXTRACE_LOSS_MISMATCH,
-		.file = cs_etm_window__file(window),
+		.file = code_window__file(window),
 		.text = "No branch within 1 MiB",
 	};
 	return false;
@@ -73,10 +73,10 @@ static struct cs_etm_block *new_block(struct cs_etm_blocks *cache)
 	return &cache->blocks[cache->nr++];
 }
 
-struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct cs_etm_view view,
+struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct code_view view,
 					u64 addr, u8 variant, struct cs_etm_block_error *error)
 {
-	u64 key = cs_etm_view__key(view);
+	u64 key = code_view__key(view);
 	struct cs_etm_block *block = cs_etm_blocks__find(cache, key, addr, variant);
 	struct cs_etm_block **bucket = cs_etm_blocks__bucket(cache, key, addr);
 	struct cs_etm_waypoint waypoint;
@@ -110,7 +110,7 @@ struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct cs_e
 	return block;
 }
 
-u64 cs_etm_window__target(struct cs_etm_window *window, const struct cs_etm_scope *scope,
+u64 cs_etm_range__target(struct code_window *window, const struct code_task *task,
 			  const struct cs_etm_range *range)
 {
 	u64 addr = cs_etm_range__last(range);
@@ -118,7 +118,7 @@ u64 cs_etm_window__target(struct cs_etm_window *window, const struct cs_etm_scop
 	u8 insn[4];
 
 	if (range->info.insn_set != CS_ETM_A64 || range->info.branch > CS_ETM_BR_CALL ||
-	    cs_etm_window__read(window, scope, addr, insn, sizeof(insn)) != sizeof(insn) ||
+	    code_window__read(window, task, addr, insn, sizeof(insn)) != sizeof(insn) ||
 	    !cs_etm_insn__a64_waypoint(cs_etm_insn__word(insn), false, &waypoint))
 		return 0;
 	return addr + waypoint.offset;

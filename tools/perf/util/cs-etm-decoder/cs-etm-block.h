@@ -10,7 +10,7 @@
 
 #include <linux/hash.h>
 
-#include "cs-etm-code.h"
+#include "trace-code/code.h"
 
 /* With the hash table, 18 MiB for a thread. A cache that is full starts afresh. */
 #ifndef CS_ETM_BLOCK_HASH_BITS
@@ -38,7 +38,7 @@ struct cs_etm_block {
 };
 
 struct cs_etm_blocks {
-	struct cs_etm_window window;
+	struct code_window window;
 	struct cs_etm_block *blocks, **hash;
 	u32 nr;
 	u32 generation;		/* changes whenever blocks are thrown away */
@@ -51,7 +51,7 @@ struct cs_etm_block_error {
 	const char *file, *text;
 };
 
-int cs_etm_blocks__init(struct cs_etm_blocks *cache, struct cs_etm_code *code);
+int cs_etm_blocks__init(struct cs_etm_blocks *cache, struct trace_code *code);
 void cs_etm_blocks__exit(struct cs_etm_blocks *cache);
 
 static inline struct cs_etm_block **cs_etm_blocks__bucket(const struct cs_etm_blocks *cache,
@@ -71,11 +71,11 @@ static inline struct cs_etm_block *cs_etm_blocks__find(const struct cs_etm_block
 }
 
 /* Find the block, or else make it. Returns NULL with @error filled in. */
-struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct cs_etm_view view,
+struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct code_view view,
 					u64 addr, u8 variant, struct cs_etm_block_error *error);
 
 /* The target of the direct A64 branch that ends @range, or 0 */
-u64 cs_etm_window__target(struct cs_etm_window *window, const struct cs_etm_scope *scope,
+u64 cs_etm_range__target(struct code_window *window, const struct code_task *task,
 			  const struct cs_etm_range *range);
 
 #endif /* __PERF_CS_ETM_BLOCK_H */

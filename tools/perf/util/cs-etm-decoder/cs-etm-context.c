@@ -11,7 +11,7 @@
 #include <string.h>
 
 #include "cs-etm-context.h"
-#include "cs-etm-search.h"
+#include "auxtrace/search.h"
 
 #define NEVER			(~0ULL)
 #define NO_EVENT		(~0U)
@@ -51,7 +51,7 @@ void cs_etm_context__init(struct cs_etm_context *ctx, const struct cs_etm_setup 
 /* The last event that is not later than @time */
 static u32 event_at(const struct cs_etm_setup *setup, u64 time)
 {
-	return cs_etm_bisect(1, setup->nr_events + 1, i, setup->event_times[i] > time) - 1;
+	return auxtrace_bisect(1, setup->nr_events + 1, i, setup->event_times[i] > time) - 1;
 }
 
 static u32 last_event(const struct cs_etm_context *ctx)
@@ -68,15 +68,15 @@ static void take_turn(struct cs_etm_context *ctx, u32 from, u32 to, u32 *next)
 	u32 nr = stream->nr_turns, first = 0, end = nr;
 
 	if (ctx->setup->event_times) {
-		first = cs_etm_bisect(1, nr, i, turns[i].event > from) - 1;
-		end = cs_etm_bisect(1, nr, i, turns[i].event > to);
+		first = auxtrace_bisect(1, nr, i, turns[i].event > from) - 1;
+		end = auxtrace_bisect(1, nr, i, turns[i].event > to);
 		if (end < nr)
 			*next = min(*next, turns[end].event);
 	} else if (state->counting) {
 		u32 starts = stream->starts + state->starts;
 
-		first = cs_etm_bisect(0, nr, i, turns[i].starts >= starts);
-		end = cs_etm_bisect(0, nr, i, turns[i].starts > starts + stream->unseen);
+		first = auxtrace_bisect(0, nr, i, turns[i].starts >= starts);
+		end = auxtrace_bisect(0, nr, i, turns[i].starts > starts + stream->unseen);
 	}
 	if (first >= end) {
 		first = 0;
@@ -90,38 +90,38 @@ static void take_turn(struct cs_etm_context *ctx, u32 from, u32 to, u32 *next)
 }
 
 /*
- * The scope of code that ran some time from event @from to event @to. Only if
+ * The task of code that ran some time from event @from to event @to. Only if
  * the kernel has run, it may be that of another thread.
  */
 static void place(struct cs_etm_context *ctx, u32 from, u32 to, bool kernel_ran)
 {
-	const struct cs_etm_spaces *all = &ctx->setup->code->spaces;
+	const struct code_spaces *all = &ctx->setup->code->spaces;
 	struct cs_etm_context_state *state = &ctx->state;
-	struct cs_etm_scope *scope = &state->scope;
-	const struct cs_etm_owner *owner = NULL;
+	struct code_task *task = &state->task;
+	const struct code_owner *owner = NULL;
 	u32 next = NO_EVENT;
 
 	if (kernel_ran && state->nameless && ctx->stream->nr_turns)
 		take_turn(ctx, from, to, &next);
 
 	/* There are no side-band events for a guest's processes. */
-	*scope = (struct cs_etm_scope) { .guest = state->guest };
+	*task = (struct code_task) { .guest = state->guest };
 	if (!state->guest) {
 		/* The threads of one process have the same code. */
 		if (!state->unsure || state->pid > 0)
-			owner = cs_etm_spaces__owner(all, state->unsure ? state->pid : state->tid,
+			owner = code_spaces__owner(all, state->unsure ? state->pid : state->tid,
 						     to, &next);
-		scope->unsure = state->unsure;
-		scope->tid = state->tid;
-		scope->pid = owner ? owner->pid : state->tid ? -1 : 0;
+		task->unsure = state->unsure;
+		task->tid = state->tid;
+		task->pid = owner ? owner->pid : state->tid ? -1 : 0;
 	}
 	if (owner) {
-		scope->user = cs_etm_spaces__view(all, owner->space, from, to, &next);
-		scope->needs = owner->event <= to ? owner->event : 0;
+		task->user = code_spaces__view(all, owner->space, from, to, &next);
+		task->needs = owner->event <= to ? owner->event : 0;
 	}
-	scope->kernel = cs_etm_spaces__view(all, state->guest ? CS_ETM_SPACE_GUEST :
-					    CS_ETM_SPACE_KERNEL, from, to, &next);
-	scope->needs = max(scope->needs, all->mappings[scope->user.newest].event);
+	task->kernel = code_spaces__view(all, state->guest ? CODE_SPACE_GUEST :
+					    CODE_SPACE_KERNEL, from, to, &next);
+	task->needs = max(task->needs, all->mappings[task->user.newest].event);
 
 	state->until = NEVER;
 	if (ctx->setup->event_times && from != to)
@@ -166,11 +166,11 @@ static void place_on_return(struct cs_etm_context *ctx, bool kernel_ran)
 }
 
 static bool tell_change(struct cs_etm_context *ctx, struct cs_etm_output *out,
-			const struct cs_etm_scope *old)
+			const struct code_task *old)
 {
-	if (!memcmp(old, &ctx->state.scope, sizeof(*old)))
+	if (!memcmp(old, &ctx->state.task, sizeof(*old)))
 		return false;
-	cs_etm_output__record(out, CS_ETM_REC_SCOPE, false)->scope = ctx->state.scope;
+	cs_etm_output__elem(out, CS_ETM_ELEM_TASK, false)->task = ctx->state.task;
 	return true;
 }
 
@@ -199,7 +199,7 @@ void cs_etm_context__switch(struct cs_etm_context *ctx, struct cs_etm_output *ou
 	state->known = true;
 
 	place_on_return(ctx, kernel_ran);
-	cs_etm_output__record(out, CS_ETM_REC_SCOPE, true)->scope = state->scope;
+	cs_etm_output__elem(out, CS_ETM_ELEM_TASK, true)->task = state->task;
 }
 
 void cs_etm_context__timestamp(struct cs_etm_context *ctx, struct cs_etm_output *out, u64 timestamp)
@@ -210,14 +210,14 @@ void cs_etm_context__timestamp(struct cs_etm_context *ctx, struct cs_etm_output 
 	/* A unit whose clock does not run writes zeros. */
 	if (!timestamp)
 		return;
-	cs_etm_output__record(out, CS_ETM_REC_TIME, 0)->time = time;
+	cs_etm_output__elem(out, CS_ETM_ELEM_TIME, 0)->time = time;
 	if (!ctx->setup->event_times)
 		return;
 
 	state->time = time;
 	state->ahead = (struct cs_etm_ahead) {};
 	if (time >= state->until) {
-		struct cs_etm_scope old = state->scope;
+		struct code_task old = state->task;
 		u32 now = last_event(ctx);
 
 		place(ctx, now, now, state->el);
@@ -228,7 +228,7 @@ void cs_etm_context__timestamp(struct cs_etm_context *ctx, struct cs_etm_output 
 void cs_etm_context__trace_on(struct cs_etm_context *ctx, struct cs_etm_output *out)
 {
 	struct cs_etm_context_state *state = &ctx->state;
-	struct cs_etm_scope old = state->scope;
+	struct code_task old = state->task;
 
 	if (state->ahead.gaps)
 		state->ahead.gaps--;
@@ -241,7 +241,7 @@ void cs_etm_context__trace_on(struct cs_etm_context *ctx, struct cs_etm_output *
 
 bool cs_etm_context__retry(struct cs_etm_context *ctx, struct cs_etm_output *out)
 {
-	struct cs_etm_scope old = ctx->state.scope;
+	struct code_task old = ctx->state.task;
 
 	place_by_next_timestamp(ctx, ctx->state.el);
 	return tell_change(ctx, out, &old);

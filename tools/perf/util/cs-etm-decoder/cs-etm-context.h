@@ -6,7 +6,7 @@
 #ifndef __PERF_CS_ETM_CONTEXT_H
 #define __PERF_CS_ETM_CONTEXT_H
 
-#include "cs-etm-code.h"
+#include "trace-code/code.h"
 #include "cs-etm-pkt-decoder.h"
 
 enum cs_etm_choice {
@@ -17,11 +17,11 @@ enum cs_etm_choice {
 
 /* What holds for all of a recording. The function is called from any thread. */
 struct cs_etm_setup {
-	struct cs_etm_code *code;
+	struct trace_code *code;
 	enum cs_etm_choice choice;
 	/* 1: one instruction for each address packet, and read no code. 2: for each sync point. */
 	unsigned int quick;
-	/* The time that goes into records, or NULL for the timestamp itself */
+	/* The time that goes into elements, or NULL for the timestamp itself */
 	u64 (*to_time)(const struct cs_etm_setup *setup, u64 timestamp);
 	/* The times of side-band events 0 to @nr_events, if those are on the same clock */
 	const u64 *event_times;
@@ -70,9 +70,9 @@ struct cs_etm_ahead {
 
 /* It holds no pointer. */
 struct cs_etm_context_state {
-	struct cs_etm_scope scope;
+	struct code_task task;
 	u64 time;
-	u64 until;		/* @scope holds before this time */
+	u64 until;		/* @task holds before this time */
 	struct cs_etm_ahead ahead;	/* all zero until someone has looked */
 	pid_t tid;
 	pid_t pid;		/* if only that is known of the thread */
@@ -143,7 +143,7 @@ static inline void cs_etm_context__packet(struct cs_etm_context *ctx, const stru
 	state->starts += cs_etm_pkt__shows_start(pkt, &state->synced) && state->counting;
 }
 
-/* One for each kind of packet. They write the records that it calls for. */
+/* One for each kind of packet. They write the elements that it calls for. */
 void cs_etm_context__switch(struct cs_etm_context *ctx, struct cs_etm_output *out,
 			    const struct cs_etm_pkt_context *new);
 void cs_etm_context__timestamp(struct cs_etm_context *ctx, struct cs_etm_output *out,

@@ -8,7 +8,7 @@
 
 /* The room that a batch must have for any one packet */
 #define MAX_RANGES_A_PACKET	24
-#define MAX_RECORDS_A_PACKET	8
+#define MAX_ELEMS_A_PACKET	8
 
 enum where {
 	PC_UNKNOWN,
@@ -44,9 +44,9 @@ void cs_etm_flow__mark(const struct cs_etm_flow *flow, struct cs_etm_flow_mark *
 	mark->packets = flow->packets.state;
 }
 
-static struct cs_etm_view view_of(const struct cs_etm_flow *flow, u64 addr)
+static struct code_view view_of(const struct cs_etm_flow *flow, u64 addr)
 {
-	return cs_etm_code__view(flow->context.setup->code, &flow->context.state.scope, addr);
+	return trace_code__view(flow->context.setup->code, &flow->context.state.task, addr);
 }
 
 static bool pc_known(const struct cs_etm_flow *flow)
@@ -187,12 +187,12 @@ static bool locate(struct cs_etm_flow *flow)
 /* Let @block's successor be found without a search, next time. */
 static void link_block(struct cs_etm_flow *flow, struct cs_etm_block *block, bool atom)
 {
-	struct cs_etm_view view = view_of(flow, flow->state.pc);
+	struct code_view view = view_of(flow, flow->state.pc);
 	u32 generation = flow->blocks->generation;
 	struct cs_etm_block_error error;
 	struct cs_etm_block *next;
 
-	if (cs_etm_view__key(view) != block->view)
+	if (code_view__key(view) != block->view)
 		return;
 	next = cs_etm_blocks__get(flow->blocks, view, flow->state.pc, flow->variant, &error);
 	if (generation == flow->blocks->generation)
@@ -282,7 +282,7 @@ static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 				break;
 			last = NULL;
 			block = cs_etm_blocks__find(flow->blocks,
-						    cs_etm_view__key(view_of(flow, addr)), addr,
+						    code_view__key(view_of(flow, addr)), addr,
 						    flow->variant);
 			if (!block || pos >= stop)
 				break;
@@ -327,7 +327,7 @@ static void take_address(struct cs_etm_flow *flow, u64 addr)
 /* Can the code from the PC up to @end be read? If not, that is reported. */
 static bool readable(struct cs_etm_flow *flow, u64 end)
 {
-	struct cs_etm_window *window = &flow->blocks->window;
+	struct code_window *window = &flow->blocks->window;
 	u64 pc = flow->state.pc, addr = pc;
 
 	if (end - pc > CS_ETM_MAX_RANGE_BYTES || (end - pc) % 4) {
@@ -338,7 +338,7 @@ static bool readable(struct cs_etm_flow *flow, u64 end)
 
 	while (addr - pc < end - pc) {
 		const u8 *data;
-		size_t size = cs_etm_window__get(window, view_of(flow, pc), addr, &data);
+		size_t size = code_window__get(window, view_of(flow, pc), addr, &data);
 
 		addr += size;
 		if (size || (!window->mapping && cs_etm_context__retry(&flow->context, flow->out)))
@@ -346,7 +346,7 @@ static bool readable(struct cs_etm_flow *flow, u64 end)
 		no_code(flow, &(struct cs_etm_block_error) {
 			.nr_insns = (addr - pc) / 4,
 			.cause = window->cause,
-			.file = cs_etm_window__file(window),
+			.file = code_window__file(window),
 		});
 		return false;
 	}
@@ -515,7 +515,7 @@ static void take_packet(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
 		cs_etm_context__timestamp(&flow->context, flow->out, pkt->value);
 		break;
 	case CS_ETM_PKT_CYCLES:
-		cs_etm_output__record(flow->out, CS_ETM_REC_CYCLES, 0)->cycles = pkt->value;
+		cs_etm_output__elem(flow->out, CS_ETM_ELEM_CYCLES, 0)->cycles = pkt->value;
 		break;
 	case CS_ETM_PKT_SYNC:
 		take_sync(flow);
@@ -528,7 +528,7 @@ static void take_packet(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
 		take_exception(flow, pkt);
 		break;
 	case CS_ETM_PKT_ERET:
-		cs_etm_output__record(flow->out, CS_ETM_REC_ERET, 0);
+		cs_etm_output__elem(flow->out, CS_ETM_ELEM_ERET, 0);
 		break;
 	case CS_ETM_PKT_RESET:
 		cs_etm_output__exception(flow->out, false, 0, 0);
@@ -566,9 +566,9 @@ static void take_packet_quickly(struct cs_etm_flow *flow, const struct cs_etm_pk
 	}
 }
 
-static bool at_seam(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt, size_t seam_pos)
+static bool at_checkpoint(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt, size_t checkpoint_pos)
 {
-	if (pkt->type == CS_ETM_PKT_SYNC && flow->packets.state.sync_pos >= seam_pos) {
+	if (pkt->type == CS_ETM_PKT_SYNC && flow->packets.state.sync_pos >= checkpoint_pos) {
 		flow->awaited = AWAIT_CONTEXT | AWAIT_ADDRESS;
 		if (flow->context.setup->event_times)
 			flow->awaited |= AWAIT_TIME;
@@ -590,12 +590,12 @@ static bool full(const struct cs_etm_output *out, unsigned int max_batches)
 	return out->nr > max_batches ||
 	       (out->nr == max_batches &&
 		(out->tail->nr_ranges > CS_ETM_BATCH_RANGES - MAX_RANGES_A_PACKET ||
-		 out->tail->nr_records > CS_ETM_BATCH_RECORDS - MAX_RECORDS_A_PACKET));
+		 out->tail->nr_elems > CS_ETM_BATCH_ELEMS - MAX_ELEMS_A_PACKET));
 }
 
 enum cs_etm_flow_status cs_etm_flow__run(struct cs_etm_flow *flow, struct cs_etm_blocks *blocks,
 					 struct cs_etm_output *out, unsigned int max_batches,
-					 size_t seam_pos)
+					 size_t checkpoint_pos)
 {
 	struct cs_etm_pkt pkt;
 
@@ -626,8 +626,8 @@ enum cs_etm_flow_status cs_etm_flow__run(struct cs_etm_flow *flow, struct cs_etm
 		    !take_context(flow, &pkt.context))
 			return CS_ETM_FLOW_AARCH32;
 
-		if (at_seam(flow, &pkt, seam_pos))
-			return CS_ETM_FLOW_SEAM;
+		if (at_checkpoint(flow, &pkt, checkpoint_pos))
+			return CS_ETM_FLOW_CHECKPOINT;
 	}
 	return CS_ETM_FLOW_FULL;
 }

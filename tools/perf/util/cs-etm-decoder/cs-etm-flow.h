@@ -42,7 +42,7 @@ struct cs_etm_flow {
 	struct cs_etm_flow_state state;
 	struct cs_etm_context context;
 	u8 variant;		/* of its blocks */
-	u8 awaited;		/* the packets that are still to come before the seam */
+	u8 awaited;		/* the packets that are still to come before the checkpoint */
 	/* For a unit that speculates, the caller must supply this. */
 	struct cs_etm_resolver *resolver;
 	/* These are the running thread's. */
@@ -54,7 +54,7 @@ struct cs_etm_flow {
 enum cs_etm_flow_status {
 	CS_ETM_FLOW_END,
 	CS_ETM_FLOW_FULL,
-	CS_ETM_FLOW_SEAM,
+	CS_ETM_FLOW_CHECKPOINT,
 	CS_ETM_FLOW_AARCH32,	/* the next packet is for OpenCSD */
 };
 
@@ -63,13 +63,13 @@ void cs_etm_flow__init(struct cs_etm_flow *flow, const struct cs_etm_setup *setu
 		       const struct cs_etm_stream *stream, size_t pos);
 
 /*
- * Decode until @out has about @max_batches, or up to the seam after @seam_pos.
- * That is where a flow that started at @seam_pos has learnt all there is to
+ * Decode until @out has about @max_batches, or up to the checkpoint after @checkpoint_pos.
+ * That is where a flow that started at @checkpoint_pos has learnt all there is to
  * know: past a sync point, and then a context, an address and the time.
  */
 enum cs_etm_flow_status cs_etm_flow__run(struct cs_etm_flow *flow, struct cs_etm_blocks *blocks,
 					 struct cs_etm_output *out, unsigned int max_batches,
-					 size_t seam_pos);
+					 size_t checkpoint_pos);
 
 void cs_etm_flow__mark(const struct cs_etm_flow *flow, struct cs_etm_flow_mark *mark);
 

@@ -29,20 +29,20 @@ static bool has_id(const u8 *frame)
 	return (half(frame, 0) | half(frame, 1)) & ID_BITS;
 }
 
-static void note(struct cs_etm_frame_block *block, u8 id)
+static void note(struct cs_etm_page *block, u8 id)
 {
 	block->ids[id / 64] |= 1ULL << (id % 64);
 }
 
-size_t cs_etm_frames__scan(const u8 *data, size_t size, u8 id, struct cs_etm_frame_block *blocks)
+size_t cs_etm_frames__scan(const u8 *data, size_t size, u8 id, struct cs_etm_page *blocks)
 {
 	size_t pos = 0;
 
 	size -= size % CS_ETM_FRAME_SIZE;
-	for (struct cs_etm_frame_block *block = blocks; pos < size; block++) {
-		size_t end = min(size, pos + CS_ETM_FRAME_BLOCK);
+	for (struct cs_etm_page *block = blocks; pos < size; block++) {
+		size_t end = min(size, pos + CS_ETM_PAGE_SIZE);
 
-		*block = (struct cs_etm_frame_block) { .first_id = id };
+		*block = (struct cs_etm_page) { .first_id = id };
 		note(block, id);
 		for (; pos < end; pos += CS_ETM_FRAME_SIZE) {
 			const u8 *frame = data + pos;
@@ -121,13 +121,13 @@ static u8 *unpack_mixed(const u8 *frame, u8 wanted, u8 *id, u8 *out)
 
 size_t cs_etm_bytes__read(const struct cs_etm_bytes *bytes, size_t *pos, u8 *out)
 {
-	size_t start = *pos, index = start / CS_ETM_FRAME_BLOCK;
-	size_t end = min(bytes->to, (index + 1) * CS_ETM_FRAME_BLOCK);
+	size_t start = *pos, index = start / CS_ETM_PAGE_SIZE;
+	size_t end = min(bytes->to, (index + 1) * CS_ETM_PAGE_SIZE);
 	const u8 *data = bytes->data;
 	u8 id, wanted = bytes->trace_id, *to = out;
 
 	/* Have the next block come from memory while this one is decoded. */
-	for (size_t next = end; next < min(bytes->to, end + CS_ETM_FRAME_BLOCK); next += 64)
+	for (size_t next = end; next < min(bytes->to, end + CS_ETM_PAGE_SIZE); next += 64)
 		__builtin_prefetch(data + next, 0, 1);
 
 	*pos = end;
@@ -135,11 +135,11 @@ size_t cs_etm_bytes__read(const struct cs_etm_bytes *bytes, size_t *pos, u8 *out
 		memcpy(out, data + start, end - start);
 		return end - start;
 	}
-	if (!cs_etm_frame_block__has(&bytes->blocks[index], wanted))
+	if (!cs_etm_page__has(&bytes->blocks[index], wanted))
 		return 0;
 
 	/* Bytes that start inside a block start with their ID. */
-	id = start % CS_ETM_FRAME_BLOCK ? 0 : bytes->blocks[index].first_id;
+	id = start % CS_ETM_PAGE_SIZE ? 0 : bytes->blocks[index].first_id;
 	for (const u8 *frame = data + start; frame < data + end; frame += CS_ETM_FRAME_SIZE) {
 		if (has_id(frame))
 			to = unpack_mixed(frame, wanted, &id, to);

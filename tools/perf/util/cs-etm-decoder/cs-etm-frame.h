@@ -14,9 +14,9 @@
 #include <stddef.h>
 
 #define CS_ETM_FRAME_SIZE	16
-#define CS_ETM_FRAME_BLOCK	4096
+#define CS_ETM_PAGE_SIZE	4096
 
-struct cs_etm_frame_block {
+struct cs_etm_page {
 	u64 ids[2];		/* a bit for each trace ID in the block */
 	u8 first_id;		/* the one that it starts with */
 };
@@ -25,11 +25,11 @@ struct cs_etm_frame_block {
 struct cs_etm_bytes {
 	const u8 *data;
 	size_t from, to;	/* the part of @data that has them */
-	const struct cs_etm_frame_block *blocks;	/* NULL if @data is not framed */
+	const struct cs_etm_page *blocks;	/* NULL if @data is not framed */
 	u8 trace_id;
 };
 
-static inline bool cs_etm_frame_block__has(const struct cs_etm_frame_block *block, u8 id)
+static inline bool cs_etm_page__has(const struct cs_etm_page *block, u8 id)
 {
 	return block->ids[id / 64] >> (id % 64) & 1;
 }
@@ -39,7 +39,7 @@ static inline bool cs_etm_frame_block__has(const struct cs_etm_frame_block *bloc
  * or 0. Stop at a barrier frame, which a driver puts where trace is missing.
  * Returns the size before it.
  */
-size_t cs_etm_frames__scan(const u8 *data, size_t size, u8 id, struct cs_etm_frame_block *blocks);
+size_t cs_etm_frames__scan(const u8 *data, size_t size, u8 id, struct cs_etm_page *blocks);
 
 /*
  * Find the first frame from @pos on that changes from one unit to another

@@ -3,7 +3,7 @@
 #ifndef __PERF_CS_ETM_INSN_DECODER_H
 #define __PERF_CS_ETM_INSN_DECODER_H
 
-#include "cs-etm-record.h"
+#include "cs-etm-element.h"
 
 /* An A64 instruction that the trace has an atom for */
 struct cs_etm_waypoint {

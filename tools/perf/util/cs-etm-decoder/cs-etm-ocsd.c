@@ -28,7 +28,7 @@
 struct cs_etm_ocsd {
 	dcd_tree_handle_t tree;
 	struct cs_etm_context context;
-	struct cs_etm_window window;
+	struct code_window window;
 	struct cs_etm_output *out;
 	bool muted, synced, reported, overflowed, level_known, aarch64;
 	bool failed;		/* what is skipped after an error is part of that loss */
@@ -41,7 +41,7 @@ struct cs_etm_ocsd {
 	size_t next, end;
 	unsigned int zeros;
 	u64 skipped;
-	u8 bytes[CS_ETM_FRAME_BLOCK];
+	u8 bytes[CS_ETM_PAGE_SIZE];
 
 	struct cs_etm_pkt_decoder scout;
 	bool nameless;		/* OpenCSD goes on giving the last ID, though the trace has none */
@@ -125,7 +125,7 @@ static u32 read_code(const void *data, const ocsd_vaddr_t addr, const ocsd_mem_s
 	if (ocsd->code_read > CS_ETM_MAX_RANGE_BYTES || !same_level(ocsd, space))
 		return 0;
 
-	size = cs_etm_window__read(&ocsd->window, &ocsd->context.state.scope, addr, buf, size);
+	size = code_window__read(&ocsd->window, &ocsd->context.state.task, addr, buf, size);
 	if (!size && !ocsd->window.mapping && cs_etm_context__retry(&ocsd->context, ocsd->out))
 		return read_code(data, addr, space, wanted, buf);
 	if (ocsd->aarch64 && !(addr % 4))
@@ -185,7 +185,7 @@ static void take_range(struct cs_etm_ocsd *ocsd, const ocsd_generic_trace_elem *
 	ocsd->unreadable = NULL;
 	if (info.insn_set == CS_ETM_A64 && !info.taken && branch != CS_ETM_BR_NONE &&
 	    branch != CS_ETM_BR_COND &&
-	    cs_etm_window__target(&ocsd->window, &ocsd->context.state.scope, &range) != elem->en_addr)
+	    cs_etm_range__target(&ocsd->window, &ocsd->context.state.task, &range) != elem->en_addr)
 		cs_etm_output__loss(ocsd->out, AUXTRACE_LOSS_MISMATCH, (struct cs_etm_loss) {
 			.ip = elem->en_addr - 4,
 			.text = "Not-taken atom on an unconditional branch",
@@ -198,12 +198,12 @@ static void take_no_code(struct cs_etm_ocsd *ocsd, u64 addr)
 	struct cs_etm_loss loss = { .ip = addr };
 	u8 insn[4];
 
-	if (cs_etm_window__read(&ocsd->window, &ocsd->context.state.scope, addr, insn,
+	if (code_window__read(&ocsd->window, &ocsd->context.state.task, addr, insn,
 				sizeof(insn)) == sizeof(insn))
 		loss.text = "No branch in reach, or another exception level";
 	else
 		cause = ocsd->window.cause;
-	loss.file = cs_etm_window__file(&ocsd->window);
+	loss.file = code_window__file(&ocsd->window);
 
 	/* Of a stay in one file, only the start is reported. */
 	if (ocsd->unreadable != (loss.file ?: ""))
@@ -273,7 +273,7 @@ static ocsd_datapath_resp_t take_element(const void *data, const ocsd_trc_index_
 					 elem->excep_ret_addr ? elem->en_addr : 0);
 		break;
 	case OCSD_GEN_TRC_ELEM_EXCEPTION_RET:
-		cs_etm_output__record(out, CS_ETM_REC_ERET, 0);
+		cs_etm_output__elem(out, CS_ETM_ELEM_ERET, 0);
 		break;
 	case OCSD_GEN_TRC_ELEM_TRACE_ON:
 		if (elem->trace_on_reason == TRACE_ON_OVERFLOW)
@@ -299,7 +299,7 @@ static ocsd_datapath_resp_t take_element(const void *data, const ocsd_trc_index_
 
 	/* The count that comes with an ETMv4 timestamp is part of the next one too. */
 	if (elem->has_cc && (is_v3(ocsd) || elem->elem_type == OCSD_GEN_TRC_ELEM_CYCLE_COUNT))
-		cs_etm_output__record(out, CS_ETM_REC_CYCLES, 0)->cycles = elem->cycle_count;
+		cs_etm_output__elem(out, CS_ETM_ELEM_CYCLES, 0)->cycles = elem->cycle_count;
 	return OCSD_RESP_CONT;
 }
 

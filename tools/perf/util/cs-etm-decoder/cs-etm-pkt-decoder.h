@@ -107,7 +107,7 @@ struct cs_etm_pkt_decoder {
 	/* The window's bytes from @fresh on came from @fresh_pos, the others from @stale_pos. */
 	u32 fresh;
 	u64 fresh_pos, stale_pos;
-	u8 window[CS_ETM_ASYNC_SIZE + 2 * CS_ETM_PKT_MAX + CS_ETM_FRAME_BLOCK];
+	u8 window[CS_ETM_ASYNC_SIZE + 2 * CS_ETM_PKT_MAX + CS_ETM_PAGE_SIZE];
 };
 
 extern const u8 cs_etm_pkt__async[CS_ETM_ASYNC_SIZE];

@@ -3,7 +3,7 @@
  * Choose the decoder for a stream, and share its pieces between threads.
  *
  * A job starts in the middle of a stream, knowing nothing, and keeps what it
- * decodes from the first seam on. The reader stops at that seam too. If its
+ * decodes from the first checkpoint on. The reader stops at that checkpoint too. If its
  * state there is the job's, it takes the job's batches and its final state;
  * if not, it decodes the piece itself. So a job can only save time.
  */
@@ -13,9 +13,9 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 
-#include "../debug.h"
+#include "debug.h"
 #include "cs-etm-ocsd.h"
-#include "cs-etm-pool.h"
+#include "auxtrace/pool.h"
 #include "cs-etm-reader.h"
 #include "cs-etm-resolve.h"
 
@@ -27,10 +27,10 @@
 /* Address space for its blocks, its batches, its stack and its arena of malloc() */
 #define ROOM_A_THREAD		(128ULL << 20)
 
-#define NO_SEAM			(~(size_t)0)
+#define NO_CHECKPOINT			(~(size_t)0)
 
 struct cs_etm_job {
-	struct cs_etm_work work;
+	struct auxtrace_work work;
 	struct cs_etm_decoders *decoders;
 	const struct cs_etm_piece *piece;
 	bool usable, by_worker;
@@ -70,7 +70,7 @@ int cs_etm_decoders__init(struct cs_etm_decoders *decoders, const struct cs_etm_
 	       !cs_etm_blocks__init(&decoders->blocks[decoders->nr_threads], setup->code))
 		decoders->nr_threads++;
 	if (decoders->nr_threads > 1)
-		decoders->pool = cs_etm_pool__new(decoders->nr_threads);
+		decoders->pool = auxtrace_pool__new(decoders->nr_threads);
 	setup->code->chunks.pool = decoders->pool;
 	return decoders->nr_threads ? 0 : -ENOMEM;
 }
@@ -79,7 +79,7 @@ void cs_etm_decoders__exit(struct cs_etm_decoders *decoders)
 {
 	pr_debug("CoreSight: %u threads; %zu pieces were taken from workers\n",
 		 decoders->nr_threads, decoders->nr_taken);
-	cs_etm_pool__delete(decoders->pool);
+	auxtrace_pool__delete(decoders->pool);
 	decoders->setup->code->chunks.pool = NULL;
 	while (decoders->nr_threads)
 		cs_etm_blocks__exit(&decoders->blocks[--decoders->nr_threads]);
@@ -103,7 +103,7 @@ static const char *why_opencsd(const struct cs_etm_setup *setup, const struct cs
 
 bool cs_etm_decoders__can_share(const struct cs_etm_setup *setup, const struct cs_etm_unit *unit)
 {
-	/* The resolver's state is not compared at a seam, so a unit that speculates gets one thread. */
+	/* The resolver's state is not compared at a checkpoint, so a unit that speculates gets one thread. */
 	return !why_opencsd(setup, unit) && !unit->trcidr8;
 }
 
@@ -122,19 +122,19 @@ u64 cs_etm_piece__time(const struct cs_etm_piece *piece, const struct cs_etm_set
 	return time == ~0ULL ? 0 : time;
 }
 
-static size_t seam_after(const struct cs_etm_piece *piece)
+static size_t checkpoint_after(const struct cs_etm_piece *piece)
 {
-	return piece->end < piece->stream->bytes.to ? piece->end : NO_SEAM;
+	return piece->end < piece->stream->bytes.to ? piece->end : NO_CHECKPOINT;
 }
 
 /* The search must end within the piece, or trace without sync points would take too long. */
-static bool find_seam(struct cs_etm_job *job, struct cs_etm_blocks *blocks)
+static bool find_checkpoint(struct cs_etm_job *job, struct cs_etm_blocks *blocks)
 {
 	const struct cs_etm_piece *piece = job->piece;
 	struct cs_etm_bytes bytes = piece->stream->bytes;
 	enum cs_etm_flow_status status;
 
-	bytes.to = min(bytes.to, piece->end + CS_ETM_FRAME_BLOCK);
+	bytes.to = min(bytes.to, piece->end + CS_ETM_PAGE_SIZE);
 	job->flow.packets.bytes = &bytes;
 	do {
 		status = cs_etm_flow__run(&job->flow, blocks, &job->out, 1, piece->pos);
@@ -142,10 +142,10 @@ static bool find_seam(struct cs_etm_job *job, struct cs_etm_blocks *blocks)
 	} while (status == CS_ETM_FLOW_FULL);
 	job->flow.packets.bytes = &piece->stream->bytes;
 
-	return status == CS_ETM_FLOW_SEAM && job->flow.packets.state.sync_pos < piece->end;
+	return status == CS_ETM_FLOW_CHECKPOINT && job->flow.packets.state.sync_pos < piece->end;
 }
 
-static void run_job(struct cs_etm_work *work, unsigned int thread)
+static void run_job(struct auxtrace_work *work, unsigned int thread)
 {
 	struct cs_etm_job *job = container_of(work, struct cs_etm_job, work);
 	struct cs_etm_blocks *blocks = &job->decoders->blocks[thread];
@@ -154,12 +154,12 @@ static void run_job(struct cs_etm_work *work, unsigned int thread)
 	if (cs_etm_output__init(&job->out, &job->decoders->batches))
 		return;
 	cs_etm_flow__init(&job->flow, job->decoders->setup, piece->stream, piece->pos);
-	if (piece->pos != piece->stream->bytes.from && !find_seam(job, blocks))
+	if (piece->pos != piece->stream->bytes.from && !find_checkpoint(job, blocks))
 		return;
 
 	cs_etm_flow__mark(&job->flow, &job->start);
 	job->status = cs_etm_flow__run(&job->flow, blocks, &job->out, BATCHES_A_JOB,
-				       seam_after(piece));
+				       checkpoint_after(piece));
 	job->usable = !job->out.failed;
 	job->by_worker = thread;
 }
@@ -169,7 +169,7 @@ static void submit_jobs(struct cs_etm_decoders *decoders)
 	unsigned int max_batches =
 		BATCHES_A_THREAD * decoders->nr_threads + 2 * decoders->nr_readers;
 
-	cs_etm_pool__serve(decoders->pool);
+	auxtrace_pool__serve(decoders->pool);
 	while (decoders->nr_planned && decoders->nr_jobs < JOBS_A_THREAD * decoders->nr_threads &&
 	       cs_etm_batches__used(&decoders->batches) < max_batches) {
 		struct cs_etm_piece *piece = *decoders->plan++;
@@ -182,7 +182,7 @@ static void submit_jobs(struct cs_etm_decoders *decoders)
 		piece->job->decoders = decoders;
 		piece->job->piece = piece;
 		decoders->nr_jobs++;
-		cs_etm_pool__submit(decoders->pool, &piece->job->work);
+		auxtrace_pool__submit(decoders->pool, &piece->job->work);
 	}
 }
 
@@ -200,7 +200,7 @@ static struct cs_etm_batch *pass(struct cs_etm_piece *piece, struct cs_etm_decod
 
 	if (reader)
 		cs_etm_flow__mark(&reader->flow, &here);
-	if (cs_etm_pool__finish(decoders->pool, &job->work) && job->usable && reader &&
+	if (auxtrace_pool__finish(decoders->pool, &job->work) && job->usable && reader &&
 	    !memcmp(&here, &job->start, sizeof(here))) {
 		reader->flow = job->flow;
 		reader->status = job->status;
@@ -234,7 +234,7 @@ int cs_etm_reader__open(struct cs_etm_reader *reader, struct cs_etm_decoders *de
 	reader->stream = stream;
 	reader->piece = pieces;
 	reader->end = pieces + nr_pieces;
-	reader->status = CS_ETM_FLOW_SEAM;
+	reader->status = CS_ETM_FLOW_CHECKPOINT;
 	reader->why_opencsd = why_opencsd(decoders->setup, stream->unit);
 	reader->start = pieces->pos;
 	reader->ocsd = NULL;
@@ -304,7 +304,7 @@ static void decode(struct cs_etm_reader *reader, struct cs_etm_output *out)
 	else if (!reader->why_opencsd)
 		reader->status = cs_etm_flow__run(&reader->flow, reader->decoders->blocks, out, 1,
 						  reader->piece < reader->end ? reader->piece->pos :
-										NO_SEAM);
+										NO_CHECKPOINT);
 }
 
 int cs_etm_reader__read(struct cs_etm_reader *reader, struct cs_etm_batch **batches)
@@ -318,8 +318,8 @@ int cs_etm_reader__read(struct cs_etm_reader *reader, struct cs_etm_batch **batc
 	if (decoders->pool)
 		submit_jobs(decoders);
 
-	if (reader->status == CS_ETM_FLOW_SEAM) {
-		/* A piece without a sync point has no seam. */
+	if (reader->status == CS_ETM_FLOW_CHECKPOINT) {
+		/* A piece without a sync point has no checkpoint. */
 		while (reader->piece + 1 < reader->end &&
 		       reader->piece[1].pos <= reader->flow.packets.state.sync_pos)
 			cs_etm_piece__pass(reader->piece++, decoders);

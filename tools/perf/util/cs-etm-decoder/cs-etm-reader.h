@@ -10,7 +10,7 @@
 
 #include "cs-etm-flow.h"
 
-/* A multiple of CS_ETM_FRAME_BLOCK */
+/* A multiple of CS_ETM_PAGE_SIZE */
 #define CS_ETM_PIECE_SIZE	(32 * 1024)
 #define CS_ETM_MAX_THREADS	256
 
@@ -28,7 +28,7 @@ struct cs_etm_piece {
 struct cs_etm_decoders {
 	const struct cs_etm_setup *setup;
 	struct cs_etm_batches batches;
-	struct cs_etm_pool *pool;
+	struct auxtrace_pool *pool;
 	unsigned int nr_threads, nr_jobs, nr_readers;
 	struct cs_etm_blocks *blocks;	/* for each thread */
 	/* The caller may list pieces here, in the order in which it expects to read them. */

@@ -1,0 +1,71 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Draw ui_progress as one line of a terminal, where no other UI draws it. */
+#include <errno.h>
+#include <linux/kernel.h>
+#include <stdio.h>
+#include <stdio_ext.h>
+#include <unistd.h>
+
+#include "auxtrace/progress.h"
+#include "debug.h"
+#include "ui/ui.h"
+#include "util.h"
+
+/* Less than this is over before anyone looks. */
+#define MIN_BYTES	(256 * 1024)
+#define ERASE_LINE	"\033[K"
+
+static struct ui_progress_ops *usual_ops;
+static bool drawn;
+
+static void erase(void)
+{
+	if (drawn)
+		fputs(ERASE_LINE, stderr);
+	drawn = false;
+}
+
+static void draw(struct ui_progress *p)
+{
+	static const char bar[] = "################################";
+	int width = sizeof(bar) - 1;
+	double done = (double)min(p->curr, p->total) / p->total;
+
+	/* A terminal that samples are printed to shows progress enough. */
+	if (__fbufsize(stdout) && isatty(STDOUT_FILENO))
+		return;
+
+	/* The cursor goes back, for any message to overwrite the line. */
+	fprintf(stderr, "%s [%-*.*s] %3d%%\r", p->title, width, (int)(done * width), bar,
+		(int)(done * 100));
+	drawn = true;
+}
+
+static struct ui_progress_ops terminal_ops = {
+	.update = draw,
+	.finish = erase,
+};
+
+void auxtrace_progress__start(struct ui_progress *progress, u64 bytes)
+{
+	usual_ops = ui_progress__ops;
+	if (use_browser <= 0 && !verbose && bytes >= MIN_BYTES && isatty(STDERR_FILENO))
+		ui_progress__ops = &terminal_ops;
+	ui_progress__init_size(progress, bytes, "Decoding trace...");
+}
+
+void auxtrace_progress__finish(void)
+{
+	ui_progress__finish();
+	ui_progress__ops = usual_ops;
+}
+
+int auxtrace__check_failures(void)
+{
+	if (out_of_memory)
+		return -ENOMEM;
+	if (!ferror_unlocked(stdout))
+		return 0;
+	pr_err("Cannot write to standard output\n");
+	return -EIO;
+}

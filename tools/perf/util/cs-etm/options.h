@@ -1,0 +1,61 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What the user asked for, as far as the recording allows it. */
+#ifndef __PERF_CS_ETM_OPTIONS_H
+#define __PERF_CS_ETM_OPTIONS_H
+
+#include "auxtrace.h"
+#include "cs-etm-decoder/cs-etm-context.h"
+#include "tsc.h"
+
+struct cs_etm_source;
+
+/* Sees all of every source, each in its own order. */
+struct cs_etm_tap {
+	/*
+	 * Ranges @from to @to - 1 of @source->cursor.batch ran. They are in
+	 * @source->task, and if call stacks are kept, under @source->stack.
+	 */
+	int (*ranges)(struct cs_etm_tap *tap, struct cs_etm_source *source, u32 from, u32 to);
+	int (*elem)(struct cs_etm_tap *tap, struct cs_etm_source *source,
+		      const struct cs_etm_elem *record);
+	bool call_stacks;
+};
+
+struct cs_etm_options {
+	/* Whatever cannot apply is turned off. */
+	struct itrace_synth_opts itrace;
+	struct cs_etm_setup setup;
+	unsigned int nr_threads;
+
+	bool timestamps;	/* they order the trace */
+	bool clock;		/* and are the kernel's time */
+	bool other_clock;	/* the events are on that of perf record -k */
+	bool timed_events;	/* side-band events have times too */
+	struct perf_tsc_conversion tc;
+	u64 period;
+	bool period_in_time;	/* else it is in instructions */
+	u64 window_start, window_end;	/* trace outside may be skipped */
+	bool some_threads;	/* and so may that of threads that are not wanted */
+
+	bool call_stacks;
+	unsigned int branch_stack_size;
+	struct cs_etm_tap *tap;
+};
+
+/* From now on, trace goes to @tap and gives no samples. NULL ends that. */
+void cs_etm_options__set_tap(struct cs_etm_tap *tap);
+
+/* @evsel is the CoreSight event, or NULL. */
+int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *session,
+			 const struct cs_etm_metadata *md, struct evsel *evsel);
+
+/* Do --pid and --tid let the samples of this thread through? */
+bool cs_etm_options__want_thread(pid_t pid, pid_t tid);
+
+/* Are the trace and the side-band events on one clock? */
+static inline bool cs_etm_options__synced(const struct cs_etm_options *opts)
+{
+	return opts->clock && opts->timed_events;
+}
+
+#endif /* __PERF_CS_ETM_OPTIONS_H */

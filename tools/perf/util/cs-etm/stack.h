@@ -1,0 +1,102 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * The call stack and the last branches of each thread.
+ *
+ * perf's thread_stack knows no exceptions, no longjmp and no branch types, so
+ * it only mirrors the call stack, for the tools that ask it for the depth.
+ */
+#ifndef __PERF_CS_ETM_STACK_H
+#define __PERF_CS_ETM_STACK_H
+
+#include <linux/list.h>
+
+#include "cs-etm-decoder/cs-etm-element.h"
+
+/* A stack that gets deeper loses its outer half. */
+#define CS_ETM_MAX_DEPTH	16384
+
+struct branch_entry;
+struct branch_stack;
+struct trace_code;
+struct cs_etm_options;
+struct intlist;
+struct ip_callchain;
+struct perf_session;
+struct thread;
+
+struct cs_etm_call {
+	u64 resume;
+	bool exception;
+	u32 mark;		/* a tap's own; 0 in a new call */
+};
+
+struct cs_etm_stack {
+	struct cs_etm_stacks *stacks;
+	struct list_head node;
+	struct thread *thread;
+	pid_t tid;
+	int cpu;
+	u32 program;
+	struct cs_etm_source *source;	/* the last to enter it */
+	bool running;		/* and it has not left yet */
+
+	struct cs_etm_call *calls;	/* the outermost first */
+	size_t depth, calls_size;
+
+	/* What is known of how the thread goes on after a gap */
+	enum cs_etm_gap gap;
+	struct cs_etm_range pending;	/* a branch whose target was not seen */
+	u64 expected;
+
+	struct branch_entry *branches;	/* a ring, with the newest at @newest */
+	unsigned int nr_branches, newest;
+};
+
+struct cs_etm_stacks {
+	struct perf_session *session;
+	const struct cs_etm_options *opts;
+	const struct trace_code *code;
+	struct intlist *by_tid;
+	struct list_head all;
+	struct branch_entry *scratch;	/* room for a branch stack */
+};
+
+int cs_etm_stacks__init(struct cs_etm_stacks *stacks, struct perf_session *session,
+			const struct cs_etm_options *opts, const struct trace_code *code);
+void cs_etm_stacks__exit(struct cs_etm_stacks *stacks);
+
+/*
+ * A source starts to run @task's thread. If that is no one thread, or another
+ * source runs it, the source uses its @*own stack. NULL for want of memory.
+ */
+struct cs_etm_stack *cs_etm_stacks__enter(struct cs_etm_stacks *stacks,
+					  const struct code_task *task, int cpu,
+					  struct cs_etm_stack **own);
+struct cs_etm_stack *cs_etm_stacks__find(struct cs_etm_stacks *stacks, pid_t tid);
+
+/* The branch at the end of @from was taken, to @target. */
+int cs_etm_stack__branch(struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 target);
+int cs_etm_stack__exception(struct cs_etm_stack *stack, u64 resume);
+/* @pending, if not NULL, was taken, to an unknown target. Else @expected is next, or is 0. */
+void cs_etm_stack__gap(struct cs_etm_stack *stack, enum cs_etm_gap gap,
+		       const struct cs_etm_range *pending, u64 expected);
+/* The thread is seen again at @addr, after a gap. */
+int cs_etm_stack__resume(struct cs_etm_stack *stack, u64 addr);
+/* The thread may have a new program. */
+void cs_etm_stack__check_program(struct cs_etm_stack *stack, const struct code_task *task);
+
+/* The newest first, and no more than the stack holds */
+void cs_etm_stack__add_branches(struct cs_etm_stack *stack, const struct branch_entry *entries,
+				unsigned int nr);
+
+/*
+ * Fill in @size addresses, or the last branches. With @late, @ip is that of
+ * another event's sample, whose interrupt the trace may have entered already.
+ * @stack may be NULL.
+ */
+void cs_etm_stack__callchain(const struct cs_etm_stack *stack, u64 kernel_start, u64 ip, bool late,
+			     struct ip_callchain *chain, size_t size);
+void cs_etm_stack__branches(const struct cs_etm_stack *stack, u64 ip, bool late,
+			    struct branch_stack *out);
+
+#endif /* __PERF_CS_ETM_STACK_H */

@@ -1,0 +1,69 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Make perf's events and samples out of what the trace says. */
+#ifndef __PERF_CS_ETM_SYNTH_H
+#define __PERF_CS_ETM_SYNTH_H
+
+#include "trace-code/code.h"
+
+struct cs_etm_options;
+struct cs_etm_stack;
+struct evsel;
+struct perf_sample;
+
+enum cs_etm_event {
+	CS_ETM_EVENT_BRANCHES,
+	CS_ETM_EVENT_INSTRUCTIONS,
+	CS_ETM_EVENT_CYCLES,
+	CS_ETM_EVENT_EXCEPTIONS,
+	CS_ETM_NR_EVENTS,
+};
+
+struct cs_etm_sample {
+	const struct code_task *task;
+	const struct cs_etm_stack *stack;
+	enum cs_etm_insn_set insn_set;
+	int cpu;
+	u32 flags;
+	u32 exception;		/* its number */
+	u64 time, ip, addr, period;
+	u64 insn_cnt, cyc_cnt;
+};
+
+struct cs_etm_synth {
+	struct perf_session *session;
+	const struct cs_etm_options *opts;
+	struct code_window window;
+	struct cs_etm_synth_event {
+		u64 id, sample_type, branch_sample_type;
+	} events[CS_ETM_NR_EVENTS];
+	u32 branch_filter;
+	u64 nr_samples;
+	union perf_event *event;
+	struct ip_callchain *chain;
+	struct branch_stack *branches;
+};
+
+/* Add the events that @opts asks for to the session. @evsel is the CoreSight event. */
+int cs_etm_synth__init(struct cs_etm_synth *synth, struct perf_session *session,
+		       const struct cs_etm_options *opts, struct trace_code *code,
+		       struct evsel *evsel);
+void cs_etm_synth__exit(struct cs_etm_synth *synth);
+
+static inline bool cs_etm_synth__wants(const struct cs_etm_synth *synth, enum cs_etm_event event)
+{
+	return synth->events[event].id;
+}
+
+static inline bool cs_etm_synth__wants_branch(const struct cs_etm_synth *synth, u32 flags)
+{
+	return synth->branch_filter & (flags | 1U << 31);
+}
+
+int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
+			 const struct cs_etm_sample *from);
+
+/* Give the sample of another event the stacks that it lacks. */
+void cs_etm_synth__amend(struct cs_etm_synth *synth, const struct cs_etm_stack *stack,
+			 struct perf_sample *sample);
+
+#endif /* __PERF_CS_ETM_SYNTH_H */

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Read code through perf's dsos, but only from a file that is the one that ran. */
+#include <elf.h>
+#include <endian.h>
+#include <errno.h>
+#include <linux/kernel.h>
+#include <linux/perf_event.h>
+#include <linux/zalloc.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "auxtrace/loss.h"
+#include "build-id.h"
+#include "trace-code/files.h"
+#include "dso.h"
+#include "env.h"
+#include "machine.h"
+#include "map.h"
+#include "symbol.h"
+#include "util.h"
+#include "vdso.h"
+
+struct file {
+	struct code_image image;
+	struct list_head node;
+	struct machine *machine;
+	struct map *map;
+	u64 start;		/* of a kernel map, before loading it moved anything */
+	bool checked;
+	u64 code_end;		/* 0 until someone asks */
+	int cause;		/* why it must not be used */
+	size_t size;
+	u8 bytes[];
+};
+
+/*
+ * Without a build ID, the host's own file of that name is what perf finds. But
+ * perf inject --jit labels its files with the host's architecture too.
+ */
+static bool is_foreign(int fd)
+{
+	Elf32_Ehdr ehdr;
+	u16 machine;
+
+	if (pread(fd, &ehdr, sizeof(ehdr), 0) != sizeof(ehdr) ||
+	    memcmp(ehdr.e_ident, ELFMAG, SELFMAG))
+		return false;
+	machine = ehdr.e_ident[EI_DATA] == ELFDATA2MSB ? be16toh(ehdr.e_machine) :
+							 le16toh(ehdr.e_machine);
+	return machine != EM_AARCH64 && machine != EM_ARM;
+}
+
+/*
+ * perf takes a module to start with its .text. The loader lays code out in the
+ * order of the sections, and a PLT before .text has a size that no file tells.
+ */
+static bool starts_with_plt(int fd)
+{
+	Elf64_Shdr section = {}, names = {};
+	char name[sizeof(".plt")] = "";
+	Elf64_Ehdr ehdr;
+
+	if (pread(fd, &ehdr, sizeof(ehdr), 0) != sizeof(ehdr) ||
+	    ehdr.e_ident[EI_CLASS] != ELFCLASS64 ||
+	    pread(fd, &names, sizeof(names), ehdr.e_shoff + ehdr.e_shstrndx * sizeof(names)) <= 0)
+		return false;
+
+	for (u16 i = 0; i < ehdr.e_shnum; i++) {
+		if (pread(fd, &section, sizeof(section), ehdr.e_shoff + i * sizeof(section)) <= 0 ||
+		    pread(fd, name, sizeof(name), names.sh_offset + section.sh_name) <= 0 ||
+		    !memcmp(name, ".text", sizeof(name)))
+			break;
+		if (!memcmp(name, ".plt", sizeof(name)))
+			return true;
+	}
+	return false;
+}
+
+/* Without a build ID, perf takes its own vDSO for the traced one. */
+static bool is_other_kernel(const struct machine *machine)
+{
+	const char *release = machine->env ? machine->env->os_release : NULL;
+	struct utsname uts;
+
+	return release && !uname(&uts) && strcmp(release, uts.release);
+}
+
+static int check(struct file *file, struct dso *dso)
+{
+	struct build_id found = {};
+	char path[32];
+	int fd, cause = 0;
+
+	/* The code of a BPF program is in no file. */
+	if (dso__binary_type(dso) == DSO_BINARY_TYPE__BPF_PROG_INFO || dso__is_kcore(dso))
+		return 0;
+	if ((dso__is_vdso(dso) && !dso__has_build_id(dso) && is_other_kernel(file->machine)) ||
+	    !dso__data_get_fd(dso, file->machine, &fd))
+		return AUXTRACE_LOSS_NO_CODE;
+
+	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
+	if (dso__has_build_id(dso) &&
+	    (filename__read_build_id(path, &found) <= 0 || !dso__build_id_equal(dso, &found)))
+		cause = AUXTRACE_LOSS_BUILD_ID;
+	else if (!dso__has_build_id(dso) && !code_is_jitted(file->image.name) && is_foreign(fd))
+		cause = AUXTRACE_LOSS_NO_CODE;
+	else if (file->image.unlinked && starts_with_plt(fd))
+		cause = AUXTRACE_LOSS_NO_CODE;
+	dso__data_put_fd(dso);
+	return cause;
+}
+
+static ssize_t read_dso(struct code_image *image, u64 offset, u8 *buf, size_t size)
+{
+	struct file *file = container_of(image, struct file, image);
+	struct dso *dso = map__dso(file->map);
+	ssize_t ret = 0;
+
+	errno = 0;
+	if (!file->checked)
+		file->cause = check(file, dso);
+	file->checked = true;
+	if (!file->cause && offset <= (u64)INT64_MAX - size)
+		ret = dso__data_read_offset(dso, file->machine, offset, buf, size);
+
+	if (ret <= 0)
+		note_out_of_memory();
+	if (out_of_memory)
+		return CODE_IMAGE_NO_MEMORY;
+	return file->cause ? -file->cause : max_t(ssize_t, ret, 0);
+}
+
+static ssize_t read_kernel(struct code_image *image, u64 offset, u8 *buf, size_t size)
+{
+	struct file *file = container_of(image, struct file, image);
+
+	/* This finds the file, and where in it the map starts. */
+	map__load(file->map);
+	return read_dso(image, map__map_ip(file->map, file->start + offset), buf, size);
+}
+
+static ssize_t read_bytes(struct code_image *image, u64 offset, u8 *buf, size_t size)
+{
+	struct file *file = container_of(image, struct file, image);
+
+	if (offset >= file->size)
+		return 0;
+	size = min_t(u64, size, file->size - offset);
+	memcpy(buf, file->bytes + offset, size);
+	return size;
+}
+
+static struct file *new_file(struct list_head *list, const char *name, size_t size)
+{
+	struct file *file = zalloc(sizeof(*file) + size + strlen(name) + 1);
+
+	if (file) {
+		file->image.name = strcpy((char *)file->bytes + size, name);
+		file->size = size;
+		list_add(&file->node, list);
+	}
+	return file;
+}
+
+struct code_image *code_image__new_user(struct list_head *list, struct machine *machine,
+					    struct map *map)
+{
+	struct file *file = new_file(list, dso__long_name(map__dso(map)), 0);
+
+	if (!file)
+		return NULL;
+	file->image.read = read_dso;
+	file->machine = machine;
+	file->map = map__get(map);
+	file->start = map__start(map);
+	return &file->image;
+}
+
+struct code_image *code_image__new_kernel(struct list_head *list, struct machine *machine,
+					      struct map *map)
+{
+	struct code_image *image = code_image__new_user(list, machine, map);
+	struct dso *dso = map__dso(map);
+
+	if (image) {
+		image->read = read_kernel;
+		image->unlinked = is_kernel_module(dso__long_name(dso), PERF_RECORD_MISC_KERNEL);
+	}
+	return image;
+}
+
+struct code_image *code_image__new_bytes(struct list_head *list, const char *name,
+					     const void *bytes, size_t size)
+{
+	struct file *file = new_file(list, name, size);
+
+	if (!file)
+		return NULL;
+	if (size) {
+		memcpy(file->bytes, bytes, size);
+		file->image.read = read_bytes;
+	}
+	return &file->image;
+}
+
+/* The end of the last executable segment in a little-endian 64-bit file, or 0 */
+static u64 read_code_end(struct code_image *image)
+{
+	Elf64_Ehdr ehdr;
+	Elf64_Phdr phdr;
+	u64 end = 0;
+
+	if (read_dso(image, 0, (u8 *)&ehdr, sizeof(ehdr)) != sizeof(ehdr) ||
+	    memcmp(ehdr.e_ident, ELFMAG, SELFMAG) || ehdr.e_ident[EI_CLASS] != ELFCLASS64 ||
+	    ehdr.e_ident[EI_DATA] != ELFDATA2LSB)
+		return 0;
+
+	for (u16 i = 0; i < le16toh(ehdr.e_phnum); i++) {
+		if (read_dso(image, le64toh(ehdr.e_phoff) + i * sizeof(phdr), (u8 *)&phdr,
+			     sizeof(phdr)) != sizeof(phdr))
+			return 0;
+		if (le32toh(phdr.p_type) == PT_LOAD && (le32toh(phdr.p_flags) & PF_X))
+			end = max_t(u64, end, le64toh(phdr.p_offset) + le64toh(phdr.p_memsz));
+	}
+	return end;
+}
+
+u64 code_image__code_end(struct code_image *image)
+{
+	struct file *file = container_of(image, struct file, image);
+
+	if (!file->code_end)
+		file->code_end = (image->read == read_dso ? read_code_end(image) : 0) ?: ~0ULL;
+	return file->code_end;
+}
+
+struct map *code_image__map(const struct code_image *image)
+{
+	return container_of(image, struct file, image)->map;
+}
+
+void code_images__delete(struct list_head *list)
+{
+	struct file *file, *next;
+
+	list_for_each_entry_safe(file, next, list, node) {
+		map__put(file->map);
+		free(file);
+	}
+	INIT_LIST_HEAD(list);
+}

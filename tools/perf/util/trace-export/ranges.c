@@ -1,0 +1,479 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Join the decoder's ranges into runs, and count those by their places. */
+#include <errno.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+
+#include "trace-export/folded.h"
+#include "trace-export/profile.h"
+#include "trace-code/files.h"
+#include "trace-export/ranges.h"
+#include "cs-etm/source.h"
+#include "intlist.h"
+#include "machine.h"
+#include "map.h"
+#include "maps.h"
+#include "session.h"
+
+#define NR_REGIONS	16
+#define UNKNOWN_SIZE	(1ULL << 32)
+
+/* Addresses of one view that lie in a row in one file */
+struct region {
+	u64 start, size;
+	u64 to_place;		/* add this to an address */
+	u64 view;
+	struct auxtrace_binary *binary;
+	struct map *map;	/* a reference, or NULL */
+};
+
+/* The run that a source is in. Its last instruction is @last, if it has any yet. */
+struct run {
+	u64 branch, first, last;
+	u64 next;		/* the place after @last */
+};
+
+struct source {
+	struct cs_etm_profile *counter;
+	struct cs_etm_source *decoded;
+	struct run run;
+	struct region regions[NR_REGIONS];
+	unsigned int oldest;
+};
+
+struct cs_etm_profile {
+	struct cs_etm_tap tap;
+	struct auxtrace_profile *profile;
+	struct intlist *sources;
+};
+
+/* These are always perf's own: the decoder's have patched text on top. */
+static struct map *kernel_map(struct machine *machine, u64 addr, u64 *last, u64 *offset)
+{
+	struct map *map = machine ? maps__find(machine__kernel_maps(machine), addr) : NULL;
+
+	if (map) {
+		map__load(map);
+		*last = map__end(map) - 1;
+		*offset = map__map_ip(map, addr);
+	}
+	return map;
+}
+
+static struct map *user_map(const struct trace_code *code, struct code_view view, u64 addr,
+			    u64 *last, u64 *offset)
+{
+	bool ambiguous;
+	const struct code_mapping *mapping = code_spaces__find(&code->spaces, view, addr, last,
+								   &ambiguous);
+
+	if (!mapping || ambiguous)
+		return NULL;
+	*offset = mapping->offset + addr - mapping->start;
+	return map__get(code_image__map(mapping->image));
+}
+
+/* A region starts at the lowest address that was asked for. */
+static struct region *new_region(struct source *source, struct code_view view, u64 addr)
+{
+	struct auxtrace_profile *profile = source->counter->profile;
+	const struct trace_code *code = source->decoded->common->opts->setup.code;
+	struct machines *machines = &profile->session->machines;
+	struct machine *machine = &machines->host;
+	struct region new = { .start = addr, .view = code_view__key(view) }, *slot;
+	u64 last = addr, offset = 0;
+
+	if (addr >= code->kernel_start && source->decoded->task.guest)
+		machine = machines__find(machines, DEFAULT_GUEST_KERNEL_ID);
+	new.map = addr >= code->kernel_start ? kernel_map(machine, addr, &last, &offset) :
+					       user_map(code, view, addr, &last, &offset);
+	if (!new.map || last < addr || offset >= AUXTRACE_PLACE_MAX_OFFSET) {
+		map__zput(new.map);
+		offset = UNKNOWN_SIZE + addr % UNKNOWN_SIZE;
+		last = addr + 3;
+	}
+	new.binary = auxtrace_binaries__findnew(&profile->binaries, machine, new.map);
+	if (!new.binary) {
+		map__put(new.map);
+		return NULL;
+	}
+	new.size = min(last - addr, (u64)AUXTRACE_PLACE_MAX_OFFSET - offset - 1) + 1;
+	new.to_place = new.binary->place + offset - addr;
+
+	for (slot = source->regions; slot < source->regions + NR_REGIONS; slot++) {
+		if (slot->view == new.view && slot->start - addr < new.size)
+			break;
+	}
+	if (slot == source->regions + NR_REGIONS)
+		slot = &source->regions[source->oldest++ % NR_REGIONS];
+	map__put(slot->map);
+	*slot = new;
+	return slot;
+}
+
+/* It holds until the next call. NULL for want of memory. */
+static struct region *region_at(struct source *source, u64 addr)
+{
+	const struct cs_etm_source *decoded = source->decoded;
+	struct code_view view = trace_code__view(decoded->common->opts->setup.code,
+						    &decoded->task, addr);
+
+	for (struct region *region = source->regions; region < source->regions + NR_REGIONS; region++) {
+		if (addr - region->start < region->size && region->view == code_view__key(view))
+			return region;
+	}
+	return new_region(source, view, addr);
+}
+
+/*
+ * What comes next does not follow from what came before. If that was a taken
+ * branch, it went to @target, or else that is 0.
+ */
+static int cut_run(struct source *source, u64 target)
+{
+	struct auxtrace_counts *runs = &source->counter->profile->runs;
+	struct run run = source->run;
+	struct region *region;
+
+	source->run = (struct run) {};
+	if (run.first)
+		return auxtrace_counts__add(runs, run.branch, run.first, run.last, 1);
+	if (!target || !(run.branch & ~AUXTRACE_RUN_FLAGS))
+		return 0;
+
+	region = region_at(source, target);
+	return region ? auxtrace_counts__add(runs, run.branch, target + region->to_place, 0, 1) :
+			-ENOMEM;
+}
+
+/* What the next run knows of a taken branch. The return from an exception is no edge of the code. */
+static inline u64 branch_key(struct cs_etm_range_info info, u64 place)
+{
+	static const u64 flags[CS_ETM_BR_ERET + 1] = {
+		[CS_ETM_BR_CALL] = AUXTRACE_RUN_CALLED,
+		[CS_ETM_BR_IND_CALL] = AUXTRACE_RUN_CALLED,
+		[CS_ETM_BR_RETURN] = AUXTRACE_RUN_RETURNED,
+	};
+
+	return info.branch == CS_ETM_BR_ERET ? 0 : place | flags[info.branch];
+}
+
+static u32 insns_of(const struct cs_etm_batch *batch, u32 from, u32 to)
+{
+	return cs_etm_batch__count(batch, to) - cs_etm_batch__count(batch, from);
+}
+
+/* Take one range, whatever is odd about it. */
+static int count_range(struct source *source, const struct cs_etm_range *range, u32 nr_insns)
+{
+	u64 addr = range->start, left = range->info.size, branch;
+	struct run *run = &source->run;
+	int err = 0;
+
+	while (!err && left) {
+		struct region *region = region_at(source, addr);
+		u64 size, place, share;
+
+		if (!region)
+			return -ENOMEM;
+		size = min(left, region->size - (addr - region->start));
+		share = nr_insns * size / left;
+		place = addr + region->to_place;
+		region->binary->weight += share;
+		nr_insns -= share;
+		addr += size;
+		left -= size;
+
+		if (run->first && place != run->next)
+			err = cut_run(source, 0);
+		run->first = run->first ?: place;
+		run->next = place + size;
+		run->last = run->next - min_t(u64, size, range->info.narrow ? 2UL : 4UL);
+	}
+	if (err || !range->info.taken || !run->first)
+		return err;
+
+	branch = branch_key(range->info, run->last);
+	err = cut_run(source, 0);
+	run->branch = branch;
+	return err;
+}
+
+/*
+ * Nearly all time is spent here. Take ranges for as long as they stay in one
+ * region and follow from each other. Returns the first that is left.
+ */
+static int count_in_region(struct source *source, const struct region *region, u32 from, u32 to)
+{
+	const struct cs_etm_batch *batch = source->decoded->cursor.batch;
+	const struct cs_etm_range *ranges = batch->ranges;
+	struct auxtrace_counts *runs = &source->counter->profile->runs;
+	u64 start = region->start, size = region->size, to_place = region->to_place;
+	struct run *run = &source->run;
+	u64 branch = run->branch, first = run->first, next = run->next - to_place;
+	u16 taken[CS_ETM_BATCH_RANGES];
+	u32 nr = 0, end, open = from;
+	u64 follows = first ? ~0ULL : 0;
+
+	/* Whether a branch is taken is hard to predict, so it only masks the test for a hole. */
+	for (end = from; end < to; end++) {
+		struct cs_etm_range range = ranges[end];
+
+		if (unlikely(range.start - start >= size || ((range.start ^ next) & follows)))
+			break;
+		if (unlikely(cs_etm_range__end(&range) - start > size))
+			break;
+		next = cs_etm_range__end(&range);
+		follows = (u64)range.info.taken - 1;
+		taken[nr] = end;
+		nr += range.info.taken;
+	}
+	if (end == from)
+		return from;
+
+	first = first ?: ranges[from].start + to_place;
+	for (u32 i = 0; i < nr; i++) {
+		const struct cs_etm_range *range = &ranges[taken[i]];
+		u64 last = cs_etm_range__last(range) + to_place;
+
+		if (i)
+			first = ranges[open].start + to_place;
+		if (unlikely(auxtrace_counts__add(runs, branch, first, last, 1)))
+			return -ENOMEM;
+		branch = branch_key(range->info, last);
+		open = taken[i] + 1;
+	}
+
+	*run = (struct run) { .branch = branch };
+	if (open < end) {
+		run->first = nr ? ranges[open].start + to_place : first;
+		run->last = cs_etm_range__last(&ranges[end - 1]) + to_place;
+		run->next = next + to_place;
+	}
+	region->binary->weight += insns_of(batch, from, end);
+	return end;
+}
+
+static int count_runs(struct source *source, u32 from, u32 to)
+{
+	const struct cs_etm_batch *batch = source->decoded->cursor.batch;
+
+	while (from < to) {
+		struct region *region = region_at(source, batch->ranges[from].start);
+		int ret = region ? count_in_region(source, region, from, to) : -ENOMEM;
+
+		if (ret == (int)from)
+			ret = count_range(source, &batch->ranges[from],
+					  insns_of(batch, from, from + 1)) ?: ret + 1;
+		if (ret < 0)
+			return ret;
+		from = ret;
+	}
+	return 0;
+}
+
+static const struct auxtrace_function *function_at(struct source *source, u64 addr,
+						   struct region **region)
+{
+	*region = region_at(source, addr);
+	return *region ? auxtrace_folded__function(source->counter->profile->folded,
+						   (*region)->binary, (*region)->map,
+						   addr + (*region)->to_place) : NULL;
+}
+
+/* The node of the callers. Calls remember theirs, so a deep stack costs no more. */
+static int callers(struct source *source, u32 *node)
+{
+	struct cs_etm_stack *stack = source->decoded->stack;
+	size_t depth = stack ? stack->depth : 0, known = depth;
+
+	while (known && !stack->calls[known - 1].mark)
+		known--;
+	*node = known ? stack->calls[known - 1].mark : 0;
+
+	for (; known < depth; known++) {
+		struct cs_etm_call *call = &stack->calls[known];
+		const struct auxtrace_function *function;
+		struct region *region;
+
+		/* A call that does not return can be the last instruction of its function. */
+		function = function_at(source, call->resume - (call->exception ? 0 : 2), &region);
+		*node = function ? auxtrace_folded__call(source->counter->profile->folded, *node,
+							 function) : 0;
+		if (!*node)
+			return -ENOMEM;
+		call->mark = *node;
+	}
+	return 0;
+}
+
+static int count_stacks(struct source *source, u32 from, u32 to)
+{
+	struct auxtrace_profile *profile = source->counter->profile;
+	const struct code_task *task = &source->decoded->task;
+	const struct cs_etm_batch *batch = source->decoded->cursor.batch;
+	const char *comm = auxtrace_profile__comm(profile, task->pid, task->tid);
+	u32 node;
+	int err = callers(source, &node);
+
+	for (u32 i = from; !err && i < to; i++) {
+		u64 addr = batch->ranges[i].start, left = batch->ranges[i].info.size;
+		u64 nr_insns = insns_of(batch, i, i + 1);
+
+		/* One function can run on into the next. */
+		while (!err && left) {
+			struct region *region;
+			const struct auxtrace_function *function = function_at(source, addr, &region);
+			u64 size, share;
+
+			if (!function)
+				return -ENOMEM;
+			size = min(left, round_up(function->end - addr - region->to_place, 4));
+			share = nr_insns * size / left;
+			if (region->binary->wanted)
+				err = auxtrace_folded__add(profile->folded, comm, node, function, share);
+			nr_insns -= share;
+			addr += size;
+			left -= size;
+		}
+	}
+	return err;
+}
+
+static int count(struct source *source, u32 from, u32 to, bool wanted)
+{
+	struct auxtrace_profile *profile = source->counter->profile;
+
+	if (!wanted)
+		return cut_run(source, source->decoded->cursor.batch->ranges[from].start);
+	profile->traced = true;
+	return count_runs(source, from, to) ?: profile->folded ? count_stacks(source, from, to) : 0;
+}
+
+/* A range has the time that a sample in it would have: that of its end. */
+static int wants_time(struct source *source, u32 index)
+{
+	const struct cs_etm_source *decoded = source->decoded;
+	u64 end = decoded->cursor.count + decoded->cursor.batch->ranges[index].count;
+
+	return auxtrace_profile__wants_time(source->counter->profile, decoded->common->opts->clock ?
+					    cs_etm_clock__time(&decoded->clock, end) ?: 1 :
+					    decoded->common->sideband->aux_time);
+}
+
+static struct source *source_of(struct cs_etm_tap *tap, struct cs_etm_source *decoded)
+{
+	struct cs_etm_profile *counter = container_of(tap, struct cs_etm_profile, tap);
+	struct int_node *node = intlist__findnew(counter->sources, (unsigned long)decoded);
+	struct source *source = node ? node->priv : NULL;
+
+	if (source || !node)
+		return source;
+	source = zalloc(sizeof(*source));
+	if (source) {
+		source->counter = counter;
+		source->decoded = decoded;
+	}
+	node->priv = source;
+	return source;
+}
+
+static int tap_ranges(struct cs_etm_tap *tap, struct cs_etm_source *decoded, u32 from, u32 to)
+{
+	struct source *source = source_of(tap, decoded);
+	struct auxtrace_profile *profile;
+	bool wanted;
+	int ret = 0;
+
+	if (!source)
+		return -ENOMEM;
+	profile = source->counter->profile;
+	wanted = auxtrace_profile__wants(profile, decoded->part->cpu, decoded->task.pid,
+					 decoded->task.tid);
+	if (!wanted || !profile->itrace.range_num)
+		return count(source, from, to, wanted);
+
+	for (; !ret && from < to; from++) {
+		ret = wants_time(source, from);
+		if (ret >= 0)
+			ret = count(source, from, from + 1, ret);
+	}
+	return ret;
+}
+
+static int tap_elem(struct cs_etm_tap *tap, struct cs_etm_source *decoded,
+		      const struct cs_etm_elem *elem)
+{
+	struct source *source = source_of(tap, decoded);
+	u64 branch;
+	int err;
+
+	if (!source)
+		return -ENOMEM;
+
+	switch (elem->type) {
+	case CS_ETM_ELEM_EXCEPTION:
+		return cut_run(source, elem->exception.resume);
+	case CS_ETM_ELEM_ERET:
+		return cut_run(source, 0);
+	case CS_ETM_ELEM_LOSS:
+		/* Only this one may have no gap after it. */
+		return elem->code == AUXTRACE_LOSS_MISMATCH ? cut_run(source, 0) : 0;
+	case CS_ETM_ELEM_GAP:
+		branch = source->run.first ? 0 : source->run.branch;
+		err = cut_run(source, elem->next_pc);
+		/* The way back from a call that is not followed is a return. */
+		if (branch && elem->code != CS_ETM_GAP_TRACE)
+			source->run.branch = AUXTRACE_RUN_RETURNED;
+		return err;
+	default:
+		return 0;
+	}
+}
+
+struct cs_etm_profile *cs_etm_profile__new(struct auxtrace_profile *profile)
+{
+	struct cs_etm_profile *counter = zalloc(sizeof(*counter));
+
+	if (!counter)
+		return NULL;
+	counter->tap.ranges = tap_ranges;
+	counter->tap.elem = tap_elem;
+	counter->tap.call_stacks = profile->folded;
+	counter->profile = profile;
+	counter->sources = intlist__new(NULL);
+	if (!counter->sources)
+		zfree(&counter);
+	else
+		cs_etm_options__set_tap(&counter->tap);
+	return counter;
+}
+
+int cs_etm_profile__flush(struct cs_etm_profile *counter)
+{
+	struct int_node *node;
+	int err = 0;
+
+	intlist__for_each_entry(node, counter->sources)
+		err = err ?: cut_run(node->priv, 0);
+	return err;
+}
+
+void cs_etm_profile__delete(struct cs_etm_profile *counter)
+{
+	struct int_node *node;
+
+	if (!counter)
+		return;
+	cs_etm_options__set_tap(NULL);
+	intlist__for_each_entry(node, counter->sources) {
+		struct source *source = node->priv;
+
+		for (int i = 0; source && i < NR_REGIONS; i++)
+			map__put(source->regions[i].map);
+		free(source);
+	}
+	intlist__delete(counter->sources);
+	free(counter);
+}

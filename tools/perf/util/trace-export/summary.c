@@ -1,0 +1,217 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Name the file of each binary, list them, and give the command that reads each format. */
+#include <errno.h>
+#include <inttypes.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "trace-export/profile.h"
+#include "trace-export/summary.h"
+#include "debug.h"
+#include "util.h"
+
+#define MAX_ROWS	12
+#define PLAIN		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+.,/:=@"
+
+/* In a command, %p is the profile, %b the binary and %n its name. */
+static const struct {
+	const char *extension, *command;
+} formats[AUXTRACE_EDGES_NR] = {
+	[AUXTRACE_EDGES_BOLT] = {
+		"bolt", "perf2bolt --pa -p %p -o %n.fdata %b",
+	},
+	[AUXTRACE_EDGES_LLVM] = {
+		"llvm", "llvm-profgen --unsymbolized-profile=%p --binary=%b --output=%n.prof",
+	},
+	[AUXTRACE_EDGES_AUTOFDO] = {
+		"autofdo", "create_gcov --profiler=text --profile=%p --binary=%b --gcov=%n.afdo",
+	},
+};
+
+char *auxtrace_targets__path(const struct auxtrace_targets *targets,
+			     enum auxtrace_edges_format format, const struct auxtrace_binary *binary)
+{
+	bool with_id = targets->with_build_id || binary->namesake;
+	const char *dir = targets->dirs[format];
+	char *path;
+
+	if (asprintf(&path, "%s%s%s%s%s.%s", dir, *dir && dir[strlen(dir) - 1] == '/' ? "" : "/",
+		     binary->name, with_id ? "." : "", with_id ? binary->id : "",
+		     formats[format].extension) < 0) {
+		out_of_memory = true;
+		return NULL;
+	}
+	return path;
+}
+
+static int by_name(const void *left, const void *right)
+{
+	const struct auxtrace_summary_row *a = left, *b = right;
+
+	return strcmp(a->binary->name, b->binary->name) ?: strcmp(a->binary->id, b->binary->id);
+}
+
+static int by_weight(const void *left, const void *right)
+{
+	const struct auxtrace_summary_row *a = left, *b = right;
+
+	if (a->binary->weight != b->binary->weight)
+		return a->binary->weight > b->binary->weight ? -1 : 1;
+	return by_name(a, b);
+}
+
+int auxtrace_summary__init(struct auxtrace_summary *summary, const struct auxtrace_profile *profile,
+			   const struct auxtrace_targets *targets)
+{
+	const struct auxtrace_binaries *binaries = &profile->binaries;
+	struct auxtrace_summary_row *rows = calloc(binaries->nr, sizeof(*rows));
+
+	*summary = (struct auxtrace_summary) { .profile = profile, .targets = targets, .rows = rows };
+	if (!rows)
+		return -ENOMEM;
+
+	for (size_t i = 0; i < binaries->nr; i++) {
+		struct auxtrace_binary *binary = binaries->all[i];
+
+		if (!binary->wanted || !binary->weight)
+			continue;
+		rows[summary->nr_rows++].binary = binary;
+		summary->total += binary->weight;
+	}
+
+	qsort(rows, summary->nr_rows, sizeof(*rows), by_name);
+	for (size_t i = 1; i < summary->nr_rows; i++) {
+		if (!strcmp(rows[i - 1].binary->name, rows[i].binary->name))
+			rows[i - 1].binary->namesake = rows[i].binary->namesake = true;
+	}
+	qsort(rows, summary->nr_rows, sizeof(*rows), by_weight);
+	return 0;
+}
+
+void auxtrace_summary__exit(struct auxtrace_summary *summary)
+{
+	zfree(&summary->rows);
+}
+
+static void print_files(const struct auxtrace_targets *targets, const struct auxtrace_summary_row *row,
+			bool committed)
+{
+	bool missing = targets->lcov && !row->covered;
+
+	for (int format = 0; format < AUXTRACE_EDGES_NR; format++) {
+		char *path = row->written[format] && committed ?
+			     auxtrace_targets__path(targets, format, row->binary) : NULL;
+
+		if (path)
+			fprintf(stderr, " %s", path);
+		missing |= targets->dirs[format] && !row->written[format];
+		free(path);
+	}
+	if (row->covered && committed)
+		fprintf(stderr, " %s", targets->lcov);
+	if (targets->folded && committed)
+		fprintf(stderr, " %s", targets->folded);
+
+	if (missing && row->binary->why_unusable)
+		fprintf(stderr, " (%s)", row->binary->why_unusable);
+	else if (targets->lcov && !row->covered)
+		fputs(" (no DWARF)", stderr);
+	else if (missing)
+		fputs(" (what ran is not in the code of its file)", stderr);
+}
+
+void auxtrace_summary__print_table(const struct auxtrace_summary *summary, bool committed)
+{
+	size_t nr = verbose > 0 || summary->nr_rows <= MAX_ROWS + 1 ? summary->nr_rows : MAX_ROWS;
+	int width = strlen("Binary");
+	u64 rest = summary->total;
+
+	if (!nr)
+		return;
+	for (size_t i = 0; i < nr; i++)
+		width = max(width, (int)strlen(summary->rows[i].binary->name));
+
+	fprintf(stderr, "%-*s  %14s  %7s  Written\n", width, "Binary",
+		summary->profile->sampled ? "Samples" : "Instructions", "Share");
+	for (size_t i = 0; i < nr; i++) {
+		const struct auxtrace_binary *binary = summary->rows[i].binary;
+
+		fprintf(stderr, "%-*s  %14" PRIu64 "  %6.2f%% ", width, binary->name, binary->weight,
+			100.0 * binary->weight / summary->total);
+		print_files(summary->targets, &summary->rows[i], committed);
+		fputc('\n', stderr);
+		rest -= binary->weight;
+	}
+	if (rest)
+		fprintf(stderr, "%-*s  %14" PRIu64 "  %6.2f%%  (%zu more, which -v lists)\n", width, "...",
+			rest, 100.0 * rest / summary->total, summary->nr_rows - nr);
+}
+
+/* As one word for the shell, and never as an option */
+static void print_word(const char *word)
+{
+	bool plain = !word[strspn(word, PLAIN)];
+
+	fputs(*word == '-' && word[1] ? "./" : "", stderr);
+	fputs(plain ? "" : "'", stderr);
+	for (; *word; word++) {
+		if (*word == '\'')
+			fputs("'\\''", stderr);
+		else
+			fputc((unsigned char)*word < ' ' ? '?' : *word, stderr);
+	}
+	fputs(plain ? "" : "'", stderr);
+}
+
+static void print_command(const char *command, const char *profile,
+			  const struct auxtrace_binary *binary)
+{
+	fputs("  ", stderr);
+	for (; *command; command++) {
+		if (*command != '%')
+			fputc(*command, stderr);
+		else if (*++command == 'p')
+			print_word(profile);
+		else
+			print_word(*command == 'b' ? binary->path : binary->name);
+	}
+	fputc('\n', stderr);
+}
+
+/* The busiest, but a program is more likely to be the user's than a library is. */
+static const struct auxtrace_binary *example(const struct auxtrace_summary *summary, int format)
+{
+	const struct auxtrace_binary *library = NULL;
+
+	for (size_t i = 0; i < summary->nr_rows; i++) {
+		const struct auxtrace_binary *binary = summary->rows[i].binary;
+
+		if (!summary->rows[i].written[format])
+			continue;
+		if (!strstr(binary->name, ".so") && *binary->name != '[')
+			return binary;
+		library = library ?: binary;
+	}
+	return library;
+}
+
+void auxtrace_summary__print_next(const struct auxtrace_summary *summary)
+{
+	const struct auxtrace_targets *targets = summary->targets;
+
+	fputs("Next:\n", stderr);
+	for (int format = 0; format < AUXTRACE_EDGES_NR; format++) {
+		const struct auxtrace_binary *binary = example(summary, format);
+		char *path = binary ? auxtrace_targets__path(targets, format, binary) : NULL;
+
+		if (path)
+			print_command(formats[format].command, path, binary);
+		free(path);
+	}
+	if (targets->lcov)
+		print_command("genhtml -o coverage %p", targets->lcov, NULL);
+	if (targets->folded)
+		print_command("flamegraph.pl --countname instructions %p >flame.svg", targets->folded, NULL);
+}

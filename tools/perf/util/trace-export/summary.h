@@ -1,0 +1,42 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a conversion to profiles writes for each binary, and how the user is told. */
+#ifndef __PERF_TRACE_EXPORT_SUMMARY_H
+#define __PERF_TRACE_EXPORT_SUMMARY_H
+
+#include "trace-export/edges.h"
+
+/* Those that were not asked for are NULL. */
+struct auxtrace_targets {
+	const char *dirs[AUXTRACE_EDGES_NR];
+	const char *lcov, *folded;
+	bool with_build_id;
+};
+
+struct auxtrace_summary_row {
+	struct auxtrace_binary *binary;
+	bool written[AUXTRACE_EDGES_NR];
+	bool covered;
+};
+
+struct auxtrace_summary {
+	const struct auxtrace_profile *profile;
+	const struct auxtrace_targets *targets;
+	/* The binaries that ran and are wanted, the busiest first */
+	struct auxtrace_summary_row *rows;
+	size_t nr_rows;
+	u64 total;
+};
+
+/* The caller frees it. */
+char *auxtrace_targets__path(const struct auxtrace_targets *targets,
+			     enum auxtrace_edges_format format, const struct auxtrace_binary *binary);
+
+int auxtrace_summary__init(struct auxtrace_summary *summary, const struct auxtrace_profile *profile,
+			   const struct auxtrace_targets *targets);
+void auxtrace_summary__exit(struct auxtrace_summary *summary);
+
+/* Both go to stderr. Without @committed, the files were thrown away. */
+void auxtrace_summary__print_table(const struct auxtrace_summary *summary, bool committed);
+void auxtrace_summary__print_next(const struct auxtrace_summary *summary);
+
+#endif /* __PERF_TRACE_EXPORT_SUMMARY_H */
