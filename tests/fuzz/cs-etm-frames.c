@@ -33,7 +33,7 @@ int LLVMFuzzerTestOneInput(const u8 *input, size_t input_size)
 	enum { NR_BLOCKS = 3, SIZE = NR_BLOCKS * CS_ETM_PAGE_SIZE - 40 };
 	static u8 data[SIZE], wanted[SIZE], block[CS_ETM_PAGE_SIZE];
 	struct cs_etm_page blocks[NR_BLOCKS];
-	struct cs_etm_bytes bytes = { .data = data, .blocks = blocks };
+	struct cs_etm_bytes bytes = { .data = data, .pages = blocks };
 	size_t nr, done = 0;
 	u8 id = 0;
 

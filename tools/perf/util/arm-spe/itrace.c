@@ -110,5 +110,5 @@ void arm_spe_itrace__summary(const struct itrace_synth_opts *opts,
 	if (merge->nr_records && !opts->defaults)
 		warn_of(options, ARRAY_SIZE(options));
 
-	auxtrace_loss__summary(&merge->loss, why, merge->nr_records);
+	auxtrace_loss__summary(&merge->pipeline.loss, why, merge->nr_records);
 }

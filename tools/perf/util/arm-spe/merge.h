@@ -9,9 +9,6 @@
 
 #include "arm-spe/stream.h"
 #include "auxtrace.h"
-#include "auxtrace/loss.h"
-#include "auxtrace/sideband.h"
-#include "auxtrace/spool.h"
 
 #define ARM_SPE_MERGE_PIDS	256
 
@@ -32,7 +29,7 @@ struct arm_spe_merge_ops {
 };
 
 struct arm_spe_merge {
-	struct auxtrace_loss loss;
+	struct auxtrace_pipeline pipeline;
 	bool losses_only;	/* the caller may set this, if it wants no record */
 	/* What the records had among them */
 	u64 nr_records;
@@ -43,18 +40,14 @@ struct arm_spe_merge {
 	const struct arm_spe_merge_ops *ops;
 	void *data;
 	struct perf_tsc_conversion *clock;
-	bool timeless, per_cpu, context_seen, unstamped_seen;
-	struct auxtrace_sideband sideband;
-	struct auxtrace_spool spool;
-	struct auxtrace_heap heap;
-	struct intlist *rings;			/* streams by CPU, or by thread */
-	struct arm_spe_stream **streams;	/* the same, in that order */
-	unsigned int nr_streams;
+	bool timeless, context_seen, unstamped_seen;
+	struct intlist *streams;	/* by CPU, or by thread */
 	/* Processes by thread, which hold until the next side-band event */
 	struct {
 		pid_t tid, pid;
-		u32 until;
+		u32 generation;
 	} pids[ARM_SPE_MERGE_PIDS];
+	u32 generation;
 };
 
 /* arm_spe_merge__exit() is due even if this fails. */
@@ -63,7 +56,7 @@ int arm_spe_merge__init(struct arm_spe_merge *merge, struct perf_session *sessio
 			const struct arm_spe_merge_ops *ops, void *data);
 void arm_spe_merge__exit(struct arm_spe_merge *merge);
 
-/* For the callbacks of struct auxtrace. Nothing is delivered before the flush. */
+/* For the callbacks of struct auxtrace. */
 int arm_spe_merge__event(struct arm_spe_merge *merge, union perf_event *event,
 			 struct perf_sample *sample);
 int arm_spe_merge__auxtrace(struct arm_spe_merge *merge, const struct perf_record_auxtrace *event);

@@ -9,30 +9,32 @@
 
 #include "arm-spe/stream.h"
 #include "auxtrace.h"
-#include "auxtrace/spool.h"
+#include "auxtrace/search.h"
 #include "tsc.h"
-#include "util.h"
 
 /* Items kept behind the first, to judge its timestamp by: two records, and a loss. */
 #define LOOKAHEAD	3
 /* Enough of a record's end to hold its timestamp and tell it from its neighbours */
 #define TAIL_SIZE	64
+#define NO_LIMIT	(~0ULL)
 
-/* perf record pads an extent with zeroes, which would complete a packet that was cut. */
-static u64 unpadded_size(const struct arm_spe_stream *stream, size_t nr)
-{
-	const struct arm_spe_extent *extent = &stream->extents[nr];
-	u64 to_next = nr + 1 < stream->nr_extents ? extent[1].offset - extent->offset : ~0ULL;
-
-	if (to_next < extent->size && extent->size - to_next < PERF_AUXTRACE_RECORD_ALIGNMENT)
-		return to_next;
-	return extent->size;
-}
-
+/* perf record pads a buffer with zeroes, which would complete a packet that was cut. */
 static u64 size_at_hand(const struct arm_spe_stream *stream, size_t nr)
 {
-	return auxtrace_spool__available(stream->spool, stream->extents[nr].spooled,
-					 unpadded_size(stream, nr));
+	const struct auxtrace_saved *saved = auxtrace_ring__buffer(stream->ring, nr);
+	u64 size = saved->end - saved->start, to_next = ~0ULL;
+
+	if (nr + 1 < auxtrace_ring__nr_buffers(stream->ring))
+		to_next = saved[1].start - saved->start;
+	if (to_next < saved->size && saved->size - to_next < PERF_AUXTRACE_RECORD_ALIGNMENT)
+		return min(size, to_next);
+	return size;
+}
+
+static const u8 *bytes_of(const struct arm_spe_stream *stream, size_t nr)
+{
+	return auxtrace_index__data(&stream->pipeline->index,
+				    auxtrace_ring__buffer(stream->ring, nr)->at, NULL);
 }
 
 /*
@@ -41,18 +43,17 @@ static u64 size_at_hand(const struct arm_spe_stream *stream, size_t nr)
  */
 static u64 repeated_size(const struct arm_spe_stream *stream, size_t nr)
 {
-	const struct arm_spe_extent *extent = &stream->extents[nr];
 	const u8 *last, *data, *found;
 	u64 size, tail;
 
-	if (!nr || !stream->stamped || extent->offset == stream->reached)
+	if (!nr || !stream->stamped || auxtrace_ring__buffer(stream->ring, nr)->start == stream->reached)
 		return 0;
 
 	size = size_at_hand(stream, nr - 1);
 	if (!size || !size_at_hand(stream, nr))
 		return 0;
-	last = stream->spool->data + extent[-1].spooled;
-	data = stream->spool->data + extent->spooled;
+	last = bytes_of(stream, nr - 1);
+	data = bytes_of(stream, nr);
 	while (size && !last[size - 1])
 		size--;
 	tail = min_t(u64, size, TAIL_SIZE);
@@ -61,43 +62,56 @@ static u64 repeated_size(const struct arm_spe_stream *stream, size_t nr)
 	return found ? found + tail - data : 0;
 }
 
-/* How far it is from @offset to where the hardware may have stopped inside a record */
-static u64 size_to_cut(struct arm_spe_stream *stream, u64 offset)
+/* From @*cursor on, the first AUX record that ends after @offset and has one of @flags, if any */
+static const struct auxtrace_aux *aux_after(const struct arm_spe_stream *stream, size_t *cursor,
+					    u64 offset, u64 flags)
 {
-	for (; stream->cut_aux < stream->nr_auxs; stream->cut_aux++) {
-		const struct arm_spe_aux *aux = &stream->auxs[stream->cut_aux];
+	for (; *cursor < stream->ring->nr_whole; ++*cursor) {
+		const struct auxtrace_aux *aux = auxtrace_ring__aux(stream->ring, *cursor);
 
-		if (aux->cut && aux->end > offset)
-			return aux->end - offset;
+		/* A snapshot's ring is overwritten by design, and its offsets go round. */
+		if (aux->end > offset && (!flags || (aux->flags & flags)) &&
+		    !(aux->flags & PERF_AUX_FLAG_OVERWRITE))
+			return aux;
 	}
-	return ~0ULL;
+	return NULL;
 }
 
 static int get_trace(struct arm_spe_buffer *buffer, void *data)
 {
 	struct arm_spe_stream *stream = data;
+	struct auxtrace_ring *ring = stream->ring;
 
-	for (; stream->extent < stream->nr_extents; stream->extent++, stream->taken = 0) {
-		const struct arm_spe_extent *extent = &stream->extents[stream->extent];
-		u64 size = size_at_hand(stream, stream->extent);
+	for (; stream->buffer < auxtrace_ring__nr_buffers(ring); stream->buffer++, stream->taken = 0) {
+		const struct auxtrace_saved *saved = auxtrace_ring__buffer(ring, stream->buffer);
+		u64 size = size_at_hand(stream, stream->buffer);
+		const struct auxtrace_aux *cut;
 
+		ring->buffer = stream->buffer + (size - stream->taken < PERF_AUXTRACE_RECORD_ALIGNMENT);
+		if (saved->start + stream->taken >= stream->limit)
+			break;
 		if (!stream->taken)
-			stream->taken = repeated_size(stream, stream->extent);
-		stream->reached = extent->offset + size;
-		stream->promised = extent->offset + extent->size;
+			stream->taken = repeated_size(stream, stream->buffer);
+		stream->reached = saved->start + size;
+		stream->promised = saved->start + saved->size;
 		if (stream->taken >= size)
 			continue;
 
-		buffer->offset = extent->offset + stream->taken;
-		buffer->buf = stream->spool->data + extent->spooled + stream->taken;
-		buffer->len = min(size - stream->taken, size_to_cut(stream, buffer->offset));
+		/* There the hardware may have stopped inside a record. */
+		buffer->offset = saved->start + stream->taken;
+		cut = aux_after(stream, &stream->cut_aux, buffer->offset,
+				PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL);
+		buffer->buf = bytes_of(stream, stream->buffer) + stream->taken;
+		buffer->len = min(stream->reached, min(stream->limit, cut ? cut->end : NO_LIMIT)) -
+			      buffer->offset;
 		stream->taken += buffer->len;
+		ring->buffer = stream->buffer;
 		break;
 	}
 	return 0;
 }
 
-struct arm_spe_stream *arm_spe_stream__new(int cpu, pid_t tid, const struct auxtrace_spool *spool,
+struct arm_spe_stream *arm_spe_stream__new(const struct auxtrace_pipeline *pipeline,
 					   struct perf_tsc_conversion *clock)
 {
 	struct arm_spe_stream *stream = zalloc(sizeof(*stream));
@@ -106,10 +120,8 @@ struct arm_spe_stream *arm_spe_stream__new(int cpu, pid_t tid, const struct auxt
 	if (!stream)
 		return NULL;
 
-	stream->cpu = cpu;
 	stream->pid = -1;
-	stream->tid = tid;
-	stream->spool = spool;
+	stream->pipeline = pipeline;
 	stream->clock = clock;
 	stream->decoder = arm_spe_decoder_new(&params);
 	if (!stream->decoder)
@@ -120,44 +132,24 @@ struct arm_spe_stream *arm_spe_stream__new(int cpu, pid_t tid, const struct auxt
 void arm_spe_stream__delete(struct arm_spe_stream *stream)
 {
 	arm_spe_decoder_free(stream->decoder);
-	free(stream->extents);
-	free(stream->auxs);
 	free(stream);
-}
-
-int arm_spe_stream__add_extent(struct arm_spe_stream *stream, const struct arm_spe_extent *extent)
-{
-	if (realloc_array_as_needed(stream->extents, stream->extents_size, stream->nr_extents, NULL))
-		return -ENOMEM;
-	stream->extents[stream->nr_extents++] = *extent;
-	return 0;
-}
-
-int arm_spe_stream__add_aux(struct arm_spe_stream *stream, const struct arm_spe_aux *aux)
-{
-	if (realloc_array_as_needed(stream->auxs, stream->auxs_size, stream->nr_auxs, NULL))
-		return -ENOMEM;
-	stream->auxs[stream->nr_auxs++] = *aux;
-	return 0;
-}
-
-static const struct arm_spe_aux *aux_at(struct arm_spe_stream *stream, u64 offset)
-{
-	for (; stream->item_aux < stream->nr_auxs; stream->item_aux++) {
-		if (stream->auxs[stream->item_aux].end > offset)
-			return &stream->auxs[stream->item_aux];
-	}
-	return NULL;
 }
 
 /* What the kernel or perf record announced, and the file does not hold */
 static u64 missing_size(const struct arm_spe_stream *stream)
 {
+	size_t nr = stream->ring->nr_whole;
+	const struct auxtrace_aux *last = nr ? auxtrace_ring__aux(stream->ring, nr - 1) : NULL;
 	u64 end = stream->promised;
 
-	if (stream->nr_auxs)
-		end = max(end, stream->auxs[stream->nr_auxs - 1].end);
+	if (last && !(last->flags & PERF_AUX_FLAG_OVERWRITE))
+		end = max(end, last->end);
 	return end > stream->reached ? end - stream->reached : 0;
+}
+
+static u64 time_of(const struct arm_spe_stream *stream, const struct auxtrace_aux *aux)
+{
+	return aux ? auxtrace_sideband__time(&stream->pipeline->sideband, aux->nr) : 0;
 }
 
 static bool is_stamped(const struct arm_spe_stream *stream, const struct arm_spe_item *item)
@@ -181,24 +173,24 @@ static bool read_item(struct arm_spe_stream *stream, struct arm_spe_item *item)
 	} else {
 		stream->drained = true;
 		item->loss = AUXTRACE_LOSS_DATA;
-		item->bytes = missing_size(stream);
+		item->bytes = stream->limit == NO_LIMIT ? missing_size(stream) : 0;
 		if (!item->bytes)
 			return false;
 	}
 
-	item->aux = aux_at(stream, ret ? decoder->offset : stream->reached);
+	item->aux = aux_after(stream, &stream->item_aux, ret ? decoder->offset : stream->reached, 0);
 	if (is_stamped(stream, item))
 		item->time = tsc_to_perf_time(item->record.timestamp, stream->clock);
 	else
-		item->time = item->aux ? item->aux->time : 0;
+		item->time = time_of(stream, item->aux);
 	return true;
 }
 
 /* Is it from long after its buffer was closed, though the one before was not? */
 static bool is_impossible(const struct arm_spe_stream *stream, const struct arm_spe_item *item)
 {
-	return item->aux && item->time > item->aux->time + NSEC_PER_SEC &&
-	       stream->due && stream->due <= item->aux->time;
+	return item->aux && item->time > time_of(stream, item->aux) + NSEC_PER_SEC &&
+	       stream->due && stream->due <= time_of(stream, item->aux);
 }
 
 /*
@@ -233,11 +225,8 @@ static u64 due_time(const struct arm_spe_stream *stream, const struct arm_spe_it
 	return item->loss || stream->due ? stream->due : ~0ULL;
 }
 
-void arm_spe_stream__advance(struct arm_spe_stream *stream)
+static void find_first(struct arm_spe_stream *stream)
 {
-	if (stream->first < stream->nr_items)
-		stream->first++;
-
 	if (stream->nr_items - stream->first <= LOOKAHEAD && !stream->drained) {
 		stream->nr_items -= stream->first;
 		memmove(stream->items, &stream->items[stream->first],
@@ -250,4 +239,25 @@ void arm_spe_stream__advance(struct arm_spe_stream *stream)
 
 	if (stream->first < stream->nr_items)
 		stream->due = max(stream->due, due_time(stream, &stream->items[stream->first]));
+}
+
+void arm_spe_stream__advance(struct arm_spe_stream *stream)
+{
+	stream->first++;
+	find_first(stream);
+}
+
+void arm_spe_stream__resume(struct arm_spe_stream *stream, struct auxtrace_ring *ring, u32 last,
+			    bool end)
+{
+	size_t nr = auxtrace_bisect(0, ring->nr_whole, i, auxtrace_ring__aux(ring, i)->nr > last);
+
+	stream->ring = ring;
+	stream->cpu = stream->pipeline->index.per_thread ? -1 : ring->id;
+	if (!stream->switched && !stream->reached)
+		stream->tid = ring->tid;
+	stream->limit = end ? NO_LIMIT : nr ? auxtrace_ring__aux(ring, nr - 1)->end : 0;
+	stream->drained = false;
+	if (!stream->scheduled)
+		find_first(stream);
 }

@@ -82,13 +82,6 @@ static const struct {
 	},
 };
 
-static struct auxtrace_loss *gathered;
-
-void auxtrace_loss__gather(struct auxtrace_loss *all)
-{
-	gathered = all;
-}
-
 void auxtrace_loss__init(struct auxtrace_loss *loss, struct perf_session *session,
 			 const char *name)
 {
@@ -100,6 +93,7 @@ void auxtrace_loss__init(struct auxtrace_loss *loss, struct perf_session *sessio
 	if (opts && opts->set) {
 		loss->events = opts->errors;
 		loss->hidden = opts->error_minus_flags;
+		loss->total = opts->losses;
 	}
 }
 
@@ -148,9 +142,9 @@ int auxtrace_loss__report(struct auxtrace_loss *loss, const struct auxtrace_loss
 	char *file = NULL;
 	int err = 0;
 
-	if (gathered) {
-		gathered->name = loss->name;
-		loss = gathered;
+	if (loss->total) {
+		loss->total->name = loss->name;
+		loss = loss->total;
 	}
 	files = &loss->causes[event->cause].files;
 	loss->causes[event->cause].count++;
@@ -202,7 +196,7 @@ void auxtrace_loss__summary(const struct auxtrace_loss *loss, const char *why_no
 	bool lost_all = why_none && !decoded && auxtrace_loss__any(loss);
 	struct strbuf sb = STRBUF_INIT;
 
-	if (gathered)
+	if (loss->total)
 		return;
 	if (why_none && !lost_all)
 		ui__warning("No samples from the %s trace: %s.\n", loss->name, why_none);

@@ -45,6 +45,8 @@ struct auxtrace_loss {
 	const char *name;
 	bool events;		/* --itrace=e was given */
 	unsigned int hidden;	/* its -o and -l */
+	/* A command that reads several recordings has all losses counted here, and sums up itself. */
+	struct auxtrace_loss *total;
 	struct {
 		u64 count, bytes;
 		struct strlist *files;
@@ -58,12 +60,6 @@ void auxtrace_loss__exit(struct auxtrace_loss *loss);
 
 /* Deliver an error event if those were asked for; count the loss either way. */
 int auxtrace_loss__report(struct auxtrace_loss *loss, const struct auxtrace_loss_event *event);
-
-/*
- * From now on count the losses of every decoder in @all, whose owner will sum
- * them up. The decoders then say nothing. NULL ends that.
- */
-void auxtrace_loss__gather(struct auxtrace_loss *all);
 
 bool auxtrace_loss__any(const struct auxtrace_loss *loss);
 

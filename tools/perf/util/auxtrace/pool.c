@@ -33,7 +33,7 @@ struct auxtrace_pool {
 	struct loop loop;
 	pthread_t main;
 	bool stop;
-	unsigned int nr_workers;
+	unsigned int nr_workers, nr_running;
 	struct worker workers[];
 };
 
@@ -44,10 +44,12 @@ static void run_first(struct auxtrace_pool *pool, unsigned int thread)
 
 	list_del(&work->node);
 	work->started = true;
+	pool->nr_running++;
 	pthread_mutex_unlock(&pool->lock);
 	work->run(work, thread);
 	pthread_mutex_lock(&pool->lock);
 	work->done = true;
+	pool->nr_running--;
 }
 
 static void serve(struct auxtrace_pool *pool)
@@ -133,6 +135,17 @@ void auxtrace_pool__submit(struct auxtrace_pool *pool, struct auxtrace_work *wor
 	pthread_cond_signal(&pool->submitted);
 }
 
+/* What the main thread does in place of waiting */
+static void help(struct auxtrace_pool *pool)
+{
+	if (!list_empty(&pool->calls))
+		serve(pool);
+	else if (!list_empty(&pool->work))
+		run_first(pool, 0);
+	else
+		pthread_cond_wait(&pool->for_main, &pool->lock);
+}
+
 bool auxtrace_pool__finish(struct auxtrace_pool *pool, struct auxtrace_work *work)
 {
 	bool started;
@@ -142,16 +155,20 @@ bool auxtrace_pool__finish(struct auxtrace_pool *pool, struct auxtrace_work *wor
 	if (!started)
 		list_del(&work->node);
 
-	while (started && !work->done) {
-		if (!list_empty(&pool->calls))
-			serve(pool);
-		else if (!list_empty(&pool->work))
-			run_first(pool, 0);
-		else
-			pthread_cond_wait(&pool->for_main, &pool->lock);
-	}
+	while (started && !work->done)
+		help(pool);
 	pthread_mutex_unlock(&pool->lock);
 	return started;
+}
+
+void auxtrace_pool__drain(struct auxtrace_pool *pool)
+{
+	if (!pool)
+		return;
+	pthread_mutex_lock(&pool->lock);
+	while (pool->nr_running || !list_empty(&pool->work))
+		help(pool);
+	pthread_mutex_unlock(&pool->lock);
 }
 
 static void run_loop(struct loop *loop)

@@ -29,6 +29,8 @@ void auxtrace_pool__delete(struct auxtrace_pool *pool);
 void auxtrace_pool__submit(struct auxtrace_pool *pool, struct auxtrace_work *work);
 /* Wait for @work. If no thread has started it, take it back and return false. */
 bool auxtrace_pool__finish(struct auxtrace_pool *pool, struct auxtrace_work *work);
+/* Wait until all work that was submitted is done. @pool may be NULL. */
+void auxtrace_pool__drain(struct auxtrace_pool *pool);
 
 /* Call @fn for each index below @nr, on all threads, and wait. @pool may be NULL. */
 void auxtrace_pool__spread(struct auxtrace_pool *pool, size_t nr, void (*fn)(void *arg, size_t index),

@@ -15,49 +15,40 @@
 #define MIN_BYTES	(256 * 1024)
 #define ERASE_LINE	"\033[K"
 
-static struct ui_progress_ops *usual_ops;
-static bool drawn;
-
-static void erase(void)
-{
-	if (drawn)
-		fputs(ERASE_LINE, stderr);
-	drawn = false;
-}
-
 static void draw(struct ui_progress *p)
 {
 	static const char bar[] = "################################";
+	struct auxtrace_progress *progress = container_of(ui_progress__ops, typeof(*progress), ops);
 	int width = sizeof(bar) - 1;
 	double done = (double)min(p->curr, p->total) / p->total;
 
-	/* A terminal that samples are printed to shows progress enough. */
-	if (__fbufsize(stdout) && isatty(STDOUT_FILENO))
+	/* A terminal that samples are printed to shows progress enough. perf has bars of its own. */
+	if (p != &progress->bar || (__fbufsize(stdout) && isatty(STDOUT_FILENO)))
 		return;
 
 	/* The cursor goes back, for any message to overwrite the line. */
 	fprintf(stderr, "%s [%-*.*s] %3d%%\r", p->title, width, (int)(done * width), bar,
 		(int)(done * 100));
-	drawn = true;
+	progress->drawn = true;
 }
 
-static struct ui_progress_ops terminal_ops = {
-	.update = draw,
-	.finish = erase,
-};
-
-void auxtrace_progress__start(struct ui_progress *progress, u64 bytes)
+void auxtrace_progress__start(struct auxtrace_progress *progress, u64 bytes)
 {
-	usual_ops = ui_progress__ops;
+	*progress = (struct auxtrace_progress) { .ops.update = draw, .usual_ops = ui_progress__ops };
 	if (use_browser <= 0 && !verbose && bytes >= MIN_BYTES && isatty(STDERR_FILENO))
-		ui_progress__ops = &terminal_ops;
-	ui_progress__init_size(progress, bytes, "Decoding trace...");
+		ui_progress__ops = &progress->ops;
+	ui_progress__init_size(&progress->bar, bytes, "Decoding trace...");
 }
 
-void auxtrace_progress__finish(void)
+void auxtrace_progress__finish(struct auxtrace_progress *progress)
 {
+	if (!progress->usual_ops)
+		return;
+	if (progress->drawn)
+		fputs(ERASE_LINE, stderr);
 	ui_progress__finish();
-	ui_progress__ops = usual_ops;
+	ui_progress__ops = progress->usual_ops;
+	progress->usual_ops = NULL;
 }
 
 int auxtrace__check_failures(void)

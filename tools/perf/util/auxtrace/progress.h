@@ -3,11 +3,19 @@
 #ifndef __PERF_AUXTRACE_PROGRESS_H
 #define __PERF_AUXTRACE_PROGRESS_H
 
+#include <stdbool.h>
+
 #include "ui/progress.h"
 
-/* Between the two, call ui_progress__update() with the bytes that were decoded. */
-void auxtrace_progress__start(struct ui_progress *progress, u64 bytes);
-void auxtrace_progress__finish(void);
+struct auxtrace_progress {
+	struct ui_progress bar;
+	struct ui_progress_ops ops, *usual_ops;
+	bool drawn;
+};
+
+/* Between the two, call ui_progress__update() on @bar with the bytes that were decoded. */
+void auxtrace_progress__start(struct auxtrace_progress *progress, u64 bytes);
+void auxtrace_progress__finish(struct auxtrace_progress *progress);
 
 /*
  * perf passes over write errors on stdout, and some failed allocations, so a

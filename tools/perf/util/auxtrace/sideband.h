@@ -2,39 +2,39 @@
 /*
  * Hold the kernel's events back until the trace around them is decoded.
  *
- * Trace reaches the file long after the events that happened during it, and in
- * a pipe nothing tells how long. So a decoder holds the events, and delivers
- * them between its own samples from flush_events().
+ * Trace reaches the input long after the events that happened during it. So a
+ * decoder holds the events, and delivers them between its own samples.
  *
  * Events are numbered from 1 in the order in which they came.
  */
 #ifndef __PERF_AUXTRACE_SIDEBAND_H
 #define __PERF_AUXTRACE_SIDEBAND_H
 
-#include <linux/types.h>
 #include <stdbool.h>
-#include <stddef.h>
 
-struct perf_sample;
-struct perf_session;
-union perf_event;
+#include "auxtrace/exits.h"
+#include "auxtrace/spool.h"
 
 struct auxtrace_sideband {
 	struct perf_session *session;
-	/* Both by number. Times never decrease; an event is NULL unless it is held. */
-	u64 *times;
-	union perf_event **events;
-	size_t times_size, events_size;
 	u32 nr, delivered;
+	u64 aux_time;		/* of the last AUX record delivered */
+	struct auxtrace_exits exits;
+	/* Deliver exits after all other events, and with the time of the last. */
+	bool postpone_exits;
+	/* Called just before an event is delivered. It may change @sample. */
+	int (*notice)(void *data, const union perf_event *event, struct perf_sample *sample);
+	void *data;
+
+	struct auxtrace_spool times;	/* by number; they never decrease */
+	struct auxtrace_spool held;
+
+	/* private: */
+	u64 next;			/* in @held */
+	struct auxtrace_spool postponed;
 	struct auxtrace_sideband_move *moves;	/* the next to be made is the last */
 	size_t nr_moves, moves_size;
 	bool moves_sorted;
-	u64 aux_time;		/* of the last AUX record delivered */
-	/* May change a sample just before it is delivered */
-	void (*amend)(void *data, struct perf_sample *sample);
-	/* Sees every event just before it is delivered */
-	void (*notice)(void *data, const union perf_event *event, const struct perf_sample *sample);
-	void *data;
 };
 
 /* Fails, with a message, if perf cannot tell the events of @cpu from those of others. */
@@ -44,25 +44,23 @@ int auxtrace_sideband__init(struct auxtrace_sideband *sb, struct perf_session *s
 void auxtrace_sideband__exit(struct auxtrace_sideband *sb);
 
 /*
- * Give the event number @sb->nr, and keep a copy if @hold. The result is the
- * one for process_event() to return.
+ * Give the event the next number. If @hold, keep a copy at the end of @sb->held.
+ * The result is the one for process_event() to return.
  */
 int auxtrace_sideband__add(struct auxtrace_sideband *sb, const union perf_event *event,
 			   const struct perf_sample *sample, bool hold);
 
-/* Move the held events of one type behind all others, and to the time of the last. */
-int auxtrace_sideband__postpone(struct auxtrace_sideband *sb, u32 type);
-
-/* Deliver event number @nr, if it is held, right after the earlier number @after. */
-int auxtrace_sideband__hasten(struct auxtrace_sideband *sb, u32 nr, u32 after);
+/* Deliver the event at offset @at of @sb->held early: right after event number @after. */
+int auxtrace_sideband__hasten(struct auxtrace_sideband *sb, u64 at, u32 after);
 
 /* Deliver the events up to and including number @last. */
 int auxtrace_sideband__deliver(struct auxtrace_sideband *sb, u32 last);
+/* No more events will come: deliver all. */
+int auxtrace_sideband__finish(struct auxtrace_sideband *sb);
 
-/* The time of the first event not yet delivered; ~0 if there is none. */
-static inline u64 auxtrace_sideband__next_time(const struct auxtrace_sideband *sb)
+static inline u64 auxtrace_sideband__time(const struct auxtrace_sideband *sb, u32 nr)
 {
-	return sb->delivered < sb->nr ? sb->times[sb->delivered + 1] : ~0ULL;
+	return ((const u64 *)sb->times.data)[nr];
 }
 
 #endif /* __PERF_AUXTRACE_SIDEBAND_H */

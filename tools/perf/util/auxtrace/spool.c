@@ -1,130 +1,131 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Map the trace of a file where it lies, and that of a pipe from an unlinked copy. */
+/* Grow a spool by doubling its area. The earlier areas stay until the end. */
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
-#include <perf/event.h>
+#include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "auxtrace/spool.h"
-#include "data.h"
-#include "data-salvage.h"
 #include "debug.h"
-#include "session.h"
 
-static int failed(const char *what)
+#define MAX_MEMORY	(256 * 1024)
+/* A file grows and is released by this much, which is a multiple of any page size. */
+#define STEP		(1024 * 1024)
+/* The other descriptors are for perf's dsos. */
+#define MAX_FD		512
+
+struct auxtrace_spool_area {
+	struct auxtrace_spool_area *older;
+	void *mapping;		/* of the file, or NULL if the bytes follow */
+	size_t size;
+	u64 bytes[];
+};
+
+static bool in_file(const struct auxtrace_spool *spool)
 {
-	int err = errno;
-	char buf[STRERR_BUFSIZE];
-
-	pr_err("Cannot %s: %s\n", what, str_error_r(err, buf, sizeof(buf)));
-	return -err;
-}
-
-void auxtrace_spool__init(struct auxtrace_spool *spool, struct perf_session *session)
-{
-	*spool = (struct auxtrace_spool) { .session = session };
+	return spool->area && spool->area->mapping;
 }
 
 void auxtrace_spool__exit(struct auxtrace_spool *spool)
 {
-	if (spool->data)
-		munmap((void *)spool->data, spool->size);
-	if (spool->copy)
-		fclose(spool->copy);
-	auxtrace_spool__init(spool, spool->session);
+	if (in_file(spool))
+		close(spool->fd);
+	while (spool->area) {
+		struct auxtrace_spool_area *area = spool->area;
+
+		spool->area = area->older;
+		if (area->mapping)
+			munmap(area->mapping, area->size);
+		free(area);
+	}
+	*spool = (struct auxtrace_spool) { .max_memory = spool->max_memory };
 }
 
-static FILE *create_copy(void)
+static int create_file(void)
 {
 	char path[PATH_MAX];
 	int fd;
 
 	scnprintf(path, sizeof(path), "%s/perf-trace-XXXXXX", getenv("TMPDIR") ?: P_tmpdir);
-	fd = mkstemp(path);
-	if (fd < 0)
-		return NULL;
-	unlink(path);
-	return fdopen(fd, "w+");
+	fd = mkostemp(path, O_CLOEXEC);
+	if (fd >= 0)
+		unlink(path);
+	if (fd < MAX_FD)
+		return fd;
+	close(fd);
+	return -1;
 }
 
-static int copy_from_pipe(struct auxtrace_spool *spool, u64 size)
+/* In memory if @fd is negative */
+static int add_area(struct auxtrace_spool *spool, int fd, size_t size)
 {
-	char buf[32 * 1024];
-
-	if (!spool->copy)
-		spool->copy = create_copy();
-	if (!spool->copy)
-		return failed("create a temporary file in $TMPDIR or /tmp for the piped trace");
-
-	while (size) {
-		ssize_t got = perf_data__read_some(spool->session->data, buf,
-						   min_t(u64, size, sizeof(buf)));
-
-		if (got < 0)
-			return failed("read the piped trace");
-		if (!got)
-			break;
-		size -= got;
-		if (fwrite(buf, 1, got, spool->copy) != (size_t)got)
-			return failed("copy the piped trace to a temporary file");
-		spool->size += got;
-	}
-	return 0;
-}
-
-int auxtrace_spool__add(struct auxtrace_spool *spool, const struct perf_record_auxtrace *event,
-			u64 *offset)
-{
-	struct perf_data *data = spool->session->data;
-	off_t pos;
-
-	if (perf_data__is_pipe(data)) {
-		*offset = spool->size;
-		return copy_from_pipe(spool, event->size);
-	}
-
-	pos = lseek(perf_data__fd(data), 0, SEEK_CUR);
-	if (pos < 0)
-		return failed("find the trace in the file");
-	*offset = pos;
-	return 0;
-}
-
-int auxtrace_spool__map(struct auxtrace_spool *spool)
-{
-	const struct perf_header *header = &spool->session->header;
-	int fd = perf_data__fd(spool->session->data);
-	struct stat st;
+	struct auxtrace_spool_area *area = malloc(sizeof(*area) + (fd < 0 ? size : 0));
 	void *data;
 
-	if (spool->copy) {
-		if (fflush(spool->copy))
-			return failed("copy the piped trace to a temporary file");
-		fd = fileno(spool->copy);
-	} else if (!perf_data__is_pipe(spool->session->data)) {
-		if (fstat(fd, &st))
-			return failed("find the size of the file");
-		spool->size = min_t(u64, st.st_size, header->data_offset + header->data_size);
+	if (!area)
+		return -ENOMEM;
+	data = fd < 0 ? area->bytes : mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	if (data == MAP_FAILED) {
+		free(area);
+		return -ENOMEM;
 	}
-	if (!spool->size)
-		return 0;
+	if (!in_file(spool) && spool->size)
+		memcpy(data, spool->data, spool->size);
 
-	errno = EFBIG;
-	data = spool->size > SIZE_MAX / 2 ? MAP_FAILED :
-	       mmap(NULL, spool->size, PROT_READ, MAP_SHARED, fd, 0);
-	if (data == MAP_FAILED)
-		return failed("map the trace");
+	*area = (struct auxtrace_spool_area) { spool->area, fd < 0 ? NULL : data, size };
+	spool->area = area;
 	spool->data = data;
+	spool->fd = fd;
 	return 0;
 }
 
-u64 auxtrace_spool__available(const struct auxtrace_spool *spool, u64 offset, u64 size)
+int auxtrace_spool__reserve(struct auxtrace_spool *spool, u64 size)
 {
-	return offset < spool->size ? min(size, spool->size - offset) : 0;
+	u64 need = spool->size + size, room = roundup(need, STEP), from = 0;
+	char text[STRERR_BUFSIZE];
+	int fd = -1, err;
+
+	if (need <= spool->room)
+		return 0;
+	if (need > SIZE_MAX / 4)
+		return -ENOMEM;
+
+	if (in_file(spool)) {
+		fd = spool->fd;
+		from = spool->room;
+		/* The file keeps what was written, so it need not stay resident. */
+		madvise(spool->data + spool->released, from - spool->released, MADV_DONTNEED);
+	} else if (need > (spool->max_memory ?: MAX_MEMORY)) {
+		fd = create_file();
+	}
+	if (fd < 0)
+		room = max(need, 2 * spool->room);
+
+	/* Without its blocks, a full disk would be a SIGBUS. */
+	err = fd < 0 ? 0 : -posix_fallocate(fd, from, room - from);
+	if (err)
+		pr_err("Cannot write a temporary file in $TMPDIR or /tmp: %s\n",
+		       str_error_r(-err, text, sizeof(text)));
+	else if (!in_file(spool) || room > spool->area->size)
+		err = add_area(spool, fd, fd < 0 ? room : 2 * room);
+
+	if (!err)
+		spool->room = room;
+	else if (fd >= 0 && !in_file(spool))
+		close(fd);
+	return err;
+}
+
+void auxtrace_spool__release(struct auxtrace_spool *spool, u64 offset)
+{
+	offset -= offset % STEP;
+	if (!in_file(spool) || offset <= spool->released)
+		return;
+	madvise(spool->data + spool->released, offset - spool->released, MADV_REMOVE);
+	spool->released = offset;
 }

@@ -1,32 +1,46 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Keep the data of PERF_RECORD_AUXTRACE events within reach, without keeping it in memory. */
+/*
+ * An array that only grows. Once it is large, it moves from memory to an
+ * unlinked file in $TMPDIR. A pointer into it stays valid when it grows.
+ */
 #ifndef __PERF_AUXTRACE_SPOOL_H
 #define __PERF_AUXTRACE_SPOOL_H
 
+#include <linux/compiler.h>
 #include <linux/types.h>
-#include <stdio.h>
+#include <string.h>
 
-struct perf_record_auxtrace;
-struct perf_session;
-
+/* All zero is an empty spool. */
 struct auxtrace_spool {
-	struct perf_session *session;
-	FILE *copy;		/* of what came through a pipe */
-	const u8 *data;		/* set by auxtrace_spool__map() */
+	void *data;
 	u64 size;
+	u64 max_memory;		/* 0 for the default */
+
+	/* private: */
+	u64 room, released;
+	struct auxtrace_spool_area *area;
+	int fd;
 };
 
-void auxtrace_spool__init(struct auxtrace_spool *spool, struct perf_session *session);
 void auxtrace_spool__exit(struct auxtrace_spool *spool);
 
-/* From process_auxtrace_event(): take the event's data, which is then at @offset. */
-int auxtrace_spool__add(struct auxtrace_spool *spool, const struct perf_record_auxtrace *event,
-			u64 *offset);
+/* Make room for @size more bytes. Prints every error except -ENOMEM. */
+int auxtrace_spool__reserve(struct auxtrace_spool *spool, u64 size);
 
-/* Call after the last auxtrace_spool__add(). */
-int auxtrace_spool__map(struct auxtrace_spool *spool);
+static inline int auxtrace_spool__add(struct auxtrace_spool *spool, const void *data, u64 size)
+{
+	int err = size > spool->room - spool->size ? auxtrace_spool__reserve(spool, size) : 0;
 
-/* How many of the @size bytes at @offset are there; fewer if the input was cut short. */
-u64 auxtrace_spool__available(const struct auxtrace_spool *spool, u64 offset, u64 size);
+	if (unlikely(err))
+		return err;
+	memcpy(spool->data + spool->size, data, size);
+	spool->size += size;
+	return 0;
+}
+
+/* The bytes before @offset are no longer needed, and may from now on read as zero. */
+void auxtrace_spool__release(struct auxtrace_spool *spool, u64 offset);
+
+#define auxtrace_spool__nr(spool, type)	((size_t)((spool)->size / sizeof(type)))
 
 #endif /* __PERF_AUXTRACE_SPOOL_H */

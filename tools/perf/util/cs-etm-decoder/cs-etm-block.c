@@ -17,8 +17,9 @@ int cs_etm_blocks__init(struct cs_etm_blocks *cache, struct trace_code *code)
 		.window.code = code,
 		.blocks = aligned_alloc(64, CS_ETM_MAX_BLOCKS * sizeof(struct cs_etm_block)),
 		.hash = zalloc(HASH_SIZE),
+		.regions = calloc(CS_ETM_NR_REGIONS, sizeof(struct cs_etm_region)),
 	};
-	if (cache->blocks && cache->hash)
+	if (cache->blocks && cache->hash && cache->regions)
 		return 0;
 	cs_etm_blocks__exit(cache);
 	return -ENOMEM;
@@ -28,6 +29,7 @@ void cs_etm_blocks__exit(struct cs_etm_blocks *cache)
 {
 	zfree(&cache->blocks);
 	zfree(&cache->hash);
+	zfree(&cache->regions);
 }
 
 /* Counts the instructions in @error->nr_insns, the waypoint among them. */
@@ -73,31 +75,65 @@ static struct cs_etm_block *new_block(struct cs_etm_blocks *cache)
 	return &cache->blocks[cache->nr++];
 }
 
+static const struct cs_etm_region *region_at(struct cs_etm_blocks *cache, struct code_view view,
+					     u64 addr)
+{
+	const struct code_spaces *all = &cache->window.code->spaces;
+	u64 key = code_view__key(view), size = 1 << CS_ETM_REGION_BITS, last;
+	struct cs_etm_region *region = cs_etm_blocks__region(cache, key, addr);
+	const struct code_mapping *mapping;
+	bool ambiguous;
+
+	if (cs_etm_region__has(region, key, addr))
+		return region;
+
+	mapping = code_spaces__find(all, view, addr, &last, &ambiguous);
+	if (mapping && mapping->extent && code_spaces__is_whole(all, view, mapping))
+		*region = (struct cs_etm_region) {
+			.view = key,
+			.start = mapping->start,
+			.size = mapping->last - mapping->start + 1,
+			.key = mapping->extent,
+			.bias = mapping->start - mapping->offset,
+		};
+	else
+		*region = (struct cs_etm_region) { key, addr - addr % size, size, key, 0 };
+	return region;
+}
+
 struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct code_view view,
 					u64 addr, u8 variant, struct cs_etm_block_error *error)
 {
-	u64 key = code_view__key(view);
-	struct cs_etm_block *block = cs_etm_blocks__find(cache, key, addr, variant);
-	struct cs_etm_block **bucket = cs_etm_blocks__bucket(cache, key, addr);
+	const struct cs_etm_region *region = region_at(cache, view, addr);
+	u64 key = region->key, start = addr - region->bias;
+	struct cs_etm_block *block, **bucket;
 	struct cs_etm_waypoint waypoint;
 	struct cs_etm_range_info info;
 	enum cs_etm_branch branch;
 	bool pushes;
 
+	block = cs_etm_blocks__find(cache, key, start, variant) ?:
+		cs_etm_blocks__find(cache, region->view, addr, variant);
 	if (block || !find_waypoint(&cache->window, view, addr, variant & CS_ETM_BLOCK_WAIT,
 				    &waypoint, error))
 		return block;
 
+	/* It runs on into the next mapping, which another process may not have. */
+	if (addr + 4 * error->nr_insns - region->start > region->size) {
+		key = region->view;
+		start = addr;
+	}
+	bucket = cs_etm_blocks__bucket(cache, key, start);
 	branch = waypoint.branch;
 	pushes = branch == CS_ETM_BR_IND_CALL && (variant & CS_ETM_BLOCK_RETURNS);
 	info = (struct cs_etm_range_info) { .size = 4 * error->nr_insns, .branch = branch };
 	block = new_block(cache);
 	*block = (struct cs_etm_block) {
 		.info = { info, info },
-		.start = addr,
+		.start = start,
 		.nr_insns = error->nr_insns,
 		.offset = waypoint.offset,
-		.view = key,
+		.key = key,
 		.chain = *bucket,
 		.variant = variant,
 		.takes_address = branch > CS_ETM_BR_CALL && !pushes,
@@ -108,18 +144,4 @@ struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct code
 	block->info[1].taken = branch != CS_ETM_BR_NONE;
 	*bucket = block;
 	return block;
-}
-
-u64 cs_etm_range__target(struct code_window *window, const struct code_task *task,
-			  const struct cs_etm_range *range)
-{
-	u64 addr = cs_etm_range__last(range);
-	struct cs_etm_waypoint waypoint;
-	u8 insn[4];
-
-	if (range->info.insn_set != CS_ETM_A64 || range->info.branch > CS_ETM_BR_CALL ||
-	    code_window__read(window, task, addr, insn, sizeof(insn)) != sizeof(insn) ||
-	    !cs_etm_insn__a64_waypoint(cs_etm_insn__word(insn), false, &waypoint))
-		return 0;
-	return addr + waypoint.offset;
 }

@@ -2,21 +2,24 @@
 /*
  * A cache of A64 basic blocks, each linked to the blocks that follow it.
  *
- * A block belongs to a view, so none outlives an exec, a new mapping or patched
- * text. Each thread has its own cache.
+ * A block belongs to an image, by file offset, and serves every process that maps
+ * the same extent of it. Where other code hides a part of the mapping, and in the
+ * kernel, a block belongs to one view. Each thread has its own cache.
  */
 #ifndef __PERF_CS_ETM_BLOCK_H
 #define __PERF_CS_ETM_BLOCK_H
 
 #include <linux/hash.h>
 
-#include "trace-code/code.h"
+#include "cs-etm-api.h"
 
 /* With the hash table, 18 MiB for a thread. A cache that is full starts afresh. */
 #ifndef CS_ETM_BLOCK_HASH_BITS
 #define CS_ETM_BLOCK_HASH_BITS	18
 #endif
 #define CS_ETM_MAX_BLOCKS	(1 << CS_ETM_BLOCK_HASH_BITS)
+#define CS_ETM_REGION_BITS	14
+#define CS_ETM_NR_REGIONS	1024
 
 /* What about a trace unit changes its blocks. These fit below an address. */
 #define CS_ETM_BLOCK_WAIT	1	/* WFI and WFE are waypoints */
@@ -27,19 +30,26 @@ struct cs_etm_block {
 	/* By atom, N and E. NULL until followed, and wherever there is more to do. */
 	struct cs_etm_block *next[2];
 	struct cs_etm_range_info info[2];
-	u64 start;
+	u64 start;		/* its address, less the bias of its region */
 	u32 nr_insns;
 	s32 offset;		/* from the waypoint to a direct target */
-	u64 view;
+	u64 key;		/* the number of an extent, or the key of a view */
 	struct cs_etm_block *chain;
 	u8 variant;
 	bool takes_address;	/* after E, an address packet is all that it needs */
 	bool unlinked;		/* the target is not in the image */
 };
 
+/* Addresses of a view whose blocks have one key */
+struct cs_etm_region {
+	u64 view, start, size;
+	u64 key, bias;
+};
+
 struct cs_etm_blocks {
 	struct code_window window;
 	struct cs_etm_block *blocks, **hash;
+	struct cs_etm_region *regions;
 	u32 nr;
 	u32 generation;		/* changes whenever blocks are thrown away */
 };
@@ -55,27 +65,35 @@ int cs_etm_blocks__init(struct cs_etm_blocks *cache, struct trace_code *code);
 void cs_etm_blocks__exit(struct cs_etm_blocks *cache);
 
 static inline struct cs_etm_block **cs_etm_blocks__bucket(const struct cs_etm_blocks *cache,
-							  u64 view, u64 addr)
+							  u64 key, u64 start)
 {
-	return &cache->hash[(addr / 4 + hash_32(view, 32)) % (1 << CS_ETM_BLOCK_HASH_BITS)];
+	return &cache->hash[(start / 4 + hash_32(key, 32)) % (1 << CS_ETM_BLOCK_HASH_BITS)];
 }
 
 static inline struct cs_etm_block *cs_etm_blocks__find(const struct cs_etm_blocks *cache,
-						       u64 view, u64 addr, u8 variant)
+						       u64 key, u64 start, u8 variant)
 {
-	struct cs_etm_block *block = *cs_etm_blocks__bucket(cache, view, addr);
+	struct cs_etm_block *block = *cs_etm_blocks__bucket(cache, key, start);
 
-	while (block && (block->start != addr || block->view != view || block->variant != variant))
+	while (block && (block->start != start || block->key != key || block->variant != variant))
 		block = block->chain;
 	return block;
 }
 
-/* Find the block, or else make it. Returns NULL with @error filled in. */
+/* Where the region of @addr is kept. Another may be there. */
+static inline struct cs_etm_region *cs_etm_blocks__region(const struct cs_etm_blocks *cache,
+							  u64 view, u64 addr)
+{
+	return &cache->regions[((addr >> CS_ETM_REGION_BITS) + hash_32(view, 10)) % CS_ETM_NR_REGIONS];
+}
+
+static inline bool cs_etm_region__has(const struct cs_etm_region *region, u64 view, u64 addr)
+{
+	return addr - region->start < region->size && region->view == view;
+}
+
+/* Find the block at @addr, or else make it. Returns NULL with @error filled in. */
 struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct code_view view,
 					u64 addr, u8 variant, struct cs_etm_block_error *error);
-
-/* The target of the direct A64 branch that ends @range, or 0 */
-u64 cs_etm_range__target(struct code_window *window, const struct code_task *task,
-			  const struct cs_etm_range *range);
 
 #endif /* __PERF_CS_ETM_BLOCK_H */

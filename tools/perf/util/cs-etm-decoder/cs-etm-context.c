@@ -121,7 +121,7 @@ static void place(struct cs_etm_context *ctx, u32 from, u32 to, bool kernel_ran)
 	}
 	task->kernel = code_spaces__view(all, state->guest ? CODE_SPACE_GUEST :
 					    CODE_SPACE_KERNEL, from, to, &next);
-	task->needs = max(task->needs, all->mappings[task->user.newest].event);
+	task->needs = max(task->needs, task->user.newest);
 
 	state->until = NEVER;
 	if (ctx->setup->event_times && from != to)

@@ -6,58 +6,8 @@
 #ifndef __PERF_CS_ETM_CONTEXT_H
 #define __PERF_CS_ETM_CONTEXT_H
 
-#include "trace-code/code.h"
+#include "cs-etm-api.h"
 #include "cs-etm-pkt-decoder.h"
-
-enum cs_etm_choice {
-	CS_ETM_DECODER_AUTO,
-	CS_ETM_DECODER_NATIVE,
-	CS_ETM_DECODER_OPENCSD,
-};
-
-/* What holds for all of a recording. The function is called from any thread. */
-struct cs_etm_setup {
-	struct trace_code *code;
-	enum cs_etm_choice choice;
-	/* 1: one instruction for each address packet, and read no code. 2: for each sync point. */
-	unsigned int quick;
-	/* The time that goes into elements, or NULL for the timestamp itself */
-	u64 (*to_time)(const struct cs_etm_setup *setup, u64 timestamp);
-	/* The times of side-band events 0 to @nr_events, if those are on the same clock */
-	const u64 *event_times;
-	u32 nr_events;
-};
-
-enum cs_etm_turn_kind {
-	CS_ETM_TURN_START,	/* the unit is started for the thread */
-	CS_ETM_TURN_IN,
-	CS_ETM_TURN_OUT,	/* the thread is about to leave */
-};
-
-/* From @event on, a CPU ran this thread. An ID that is not known is -1. */
-struct cs_etm_turn {
-	u32 event;
-	pid_t pid, tid;
-	enum cs_etm_turn_kind kind;
-	u32 starts;		/* of the unit, up to and including this turn */
-	u32 same_pid, same_tid;	/* so many turns just before it have the same */
-};
-
-/* What one unit wrote between being started and being stopped */
-struct cs_etm_stream {
-	const struct cs_etm_unit *unit;
-	struct cs_etm_bytes bytes;
-	pid_t tid;		/* until the trace names one */
-	u32 first_event, last_event;	/* it was written between these */
-	bool headless;		/* its start is expected to be missing */
-
-	/* For where the trace names no thread */
-	const struct cs_etm_turn *turns;
-	u32 nr_turns;
-	u32 starts;		/* of the unit, before the stream */
-	bool counted;		/* the starts that the trace shows are real ones */
-	u32 unseen;		/* and so many more gave no trace, which may be any of them */
-};
 
 /* States are compared with memcmp(), so padding must fail the build. */
 #pragma GCC diagnostic push

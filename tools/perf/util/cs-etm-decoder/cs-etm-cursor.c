@@ -4,7 +4,7 @@
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
-#include "cs-etm-cursor.h"
+#include "cs-etm-reader.h"
 
 /* How far to look ahead. Neither may depend on where batches end. */
 #define MAX_RANGES	(16 * 1024)

@@ -13,6 +13,7 @@
 #include <sys/types.h>
 
 #include "auxtrace/loss.h"
+#include "trace-code/space.h"
 
 /* Code that runs further than this without a branch is taken for data. */
 #define CS_ETM_MAX_RANGE_BYTES	(1 << 20)
@@ -53,24 +54,6 @@ struct cs_etm_range {
 	u32 count;		/* instructions in the batch, up to the end of this range */
 	struct cs_etm_range_info info;
 };
-
-/* States are compared with memcmp(), so padding must fail the build. */
-#pragma GCC diagnostic push
-#pragma GCC diagnostic error "-Wpadded"
-/* An address space over a stretch of time; see cs-etm-space.h. */
-struct code_view {
-	u32 oldest, newest;
-};
-
-/* Whose instructions follow */
-struct code_task {
-	pid_t pid, tid;
-	struct code_view user, kernel;
-	u32 needs;		/* the last side-band event that all this rests on */
-	u16 guest;
-	u16 unsure;		/* one of several threads; @tid is -1, and @pid may be */
-};
-#pragma GCC diagnostic pop
 
 enum cs_etm_elem_type {
 	CS_ETM_ELEM_TIME,	/* @time */

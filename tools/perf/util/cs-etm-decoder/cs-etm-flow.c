@@ -115,7 +115,7 @@ static void straight(struct cs_etm_flow *flow, u32 nr_insns)
 	flow->state.pc += 4 * nr_insns;
 }
 
-/* The code that can be read did run. Of a stay in one file, only the start is reported. */
+/* The code that can be read did run. Report consecutive read failures in one file once. */
 static void no_code(struct cs_etm_flow *flow, const struct cs_etm_block_error *error)
 {
 	u64 file = (uintptr_t)error->file | 1ULL << 63;
@@ -184,27 +184,26 @@ static bool locate(struct cs_etm_flow *flow)
 	return false;
 }
 
-/* Let @block's successor be found without a search, next time. */
-static void link_block(struct cs_etm_flow *flow, struct cs_etm_block *block, bool atom)
+/* Let the successor of @block, which is at address @at, be found without a search next time. */
+static void link_block(struct cs_etm_flow *flow, struct cs_etm_block *block, u64 at, bool atom)
 {
-	struct code_view view = view_of(flow, flow->state.pc);
+	u64 pc = flow->state.pc, key = block->key, bias = at - block->start;
 	u32 generation = flow->blocks->generation;
 	struct cs_etm_block_error error;
 	struct cs_etm_block *next;
 
-	if (code_view__key(view) != block->view)
-		return;
-	next = cs_etm_blocks__get(flow->blocks, view, flow->state.pc, flow->variant, &error);
-	if (generation == flow->blocks->generation)
+	next = cs_etm_blocks__get(flow->blocks, view_of(flow, pc), pc, flow->variant, &error);
+	if (next && next->key == key && pc - next->start == bias &&
+	    generation == flow->blocks->generation)
 		block->next[atom] = next;
 }
 
-/* Go where @atom leads from the waypoint of @block, whose range is written. */
-static void leave(struct cs_etm_flow *flow, struct cs_etm_block *block, bool atom)
+/* Go where @atom leads from the waypoint of @block, which is at @at and whose range is written. */
+static void leave(struct cs_etm_flow *flow, struct cs_etm_block *block, u64 at, bool atom)
 {
 	struct cs_etm_flow_state *state = &flow->state;
 	enum cs_etm_branch branch = block->info[0].branch;
-	u64 end = block->start + block->info[0].size;
+	u64 end = at + block->info[0].size;
 	bool pushes = (branch == CS_ETM_BR_CALL || branch == CS_ETM_BR_IND_CALL) &&
 		      (flow->variant & CS_ETM_BLOCK_RETURNS);
 
@@ -212,7 +211,7 @@ static void leave(struct cs_etm_flow *flow, struct cs_etm_block *block, bool ato
 		set_pc(flow, end, PC_KNOWN);
 		/* A unit may trace a branch to the next instruction as not taken. */
 		if (branch == CS_ETM_BR_NONE || branch == CS_ETM_BR_COND || block->offset == 4)
-			link_block(flow, block, atom);
+			link_block(flow, block, at, atom);
 		else
 			contradict(flow, end - 4, "Not-taken atom on an unconditional branch");
 		return;
@@ -236,13 +235,26 @@ static void leave(struct cs_etm_flow *flow, struct cs_etm_block *block, bool ato
 	}
 	set_pc(flow, end - 4 + block->offset, PC_KNOWN);
 	if (!pushes)
-		link_block(flow, block, atom);
+		link_block(flow, block, at, atom);
+}
+
+/* The block at @addr and its bias, if both are in the cache */
+static __always_inline struct cs_etm_block *known_block(const struct cs_etm_flow *flow, u64 addr,
+							u64 *bias)
+{
+	u64 view = code_view__key(view_of(flow, addr));
+	const struct cs_etm_region *region = cs_etm_blocks__region(flow->blocks, view, addr);
+
+	if (unlikely(!cs_etm_region__has(region, view, addr)))
+		return NULL;
+	*bias = region->bias;
+	return cs_etm_blocks__find(flow->blocks, region->key, addr - region->bias, flow->variant);
 }
 
 /*
- * Nearly all time is spent here. Follow links from @block by @atoms, and then
- * by the packets after them for as long as those are atoms, or the addresses of
- * indirect branches. Returns the atoms that are left.
+ * Nearly all time is spent here. Follow links from @block, which is at the PC,
+ * by @atoms, and then by the packets after them for as long as those are atoms, or
+ * the addresses of indirect branches. Returns the atoms that are left.
  */
 static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 {
@@ -252,7 +264,7 @@ static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 	struct cs_etm_block *last;
 	const u8 *end = packets->window + packets->end;
 	const u8 *pos = end - packets->state.left, *stop = pos;
-	u64 addr = 0;
+	u64 addr = 0, bias = flow->state.pc - block->start;
 	u32 count;
 	bool atom;
 
@@ -269,7 +281,9 @@ static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 			atom = atoms & 1;
 			atoms >>= 1;
 			count += block->nr_insns;
-			*range++ = (struct cs_etm_range) { block->start, count, block->info[atom] };
+			*range++ = (struct cs_etm_range) {
+				block->start + bias, count, block->info[atom]
+			};
 			last = block;
 			block = block->next[atom];
 		} while (block && atoms != CS_ETM_NO_ATOMS);
@@ -281,9 +295,7 @@ static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 			    !cs_etm_pkt__a64_address(&pos, packets->state.history, &addr))
 				break;
 			last = NULL;
-			block = cs_etm_blocks__find(flow->blocks,
-						    code_view__key(view_of(flow, addr)), addr,
-						    flow->variant);
+			block = known_block(flow, addr, &bias);
 			if (!block || pos >= stop)
 				break;
 		}
@@ -296,9 +308,9 @@ static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 	batch->nr_ranges = range - batch->ranges;
 	flow->state.unreadable = 0;
 	if (block || !last)
-		go_to(flow, block ? block->start : addr);
+		go_to(flow, block ? block->start + bias : addr);
 	else
-		leave(flow, last, atom);
+		leave(flow, last, last->start + bias, atom);
 	return atoms;
 }
 
@@ -354,8 +366,8 @@ static bool readable(struct cs_etm_flow *flow, u64 end)
 	return true;
 }
 
-/* The block of the first branch from the PC on, if that is before @end */
-static struct cs_etm_block *branch_before(struct cs_etm_flow *flow, u64 end)
+/* The block of the first branch from the PC on, if that is before @end. It ends at @*after. */
+static struct cs_etm_block *branch_before(struct cs_etm_flow *flow, u64 end, u64 *after)
 {
 	struct cs_etm_block_error error;
 
@@ -365,6 +377,7 @@ static struct cs_etm_block *branch_before(struct cs_etm_flow *flow, u64 end)
 		if (!block)
 			break;
 		addr += block->info[0].size;
+		*after = addr;
 		if (addr <= end && block->info[0].branch != CS_ETM_BR_NONE)
 			return block;
 	}
@@ -373,12 +386,12 @@ static struct cs_etm_block *branch_before(struct cs_etm_flow *flow, u64 end)
 
 static void take_exception(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
 {
-	u64 resume = pkt->value;
+	u64 resume = pkt->value, after;
 
 	if (pkt->at_target) {
 		flow->state.where = PC_UNKNOWN;
 	} else if (locate(flow) && flow->state.pc != resume && readable(flow, resume)) {
-		bool crossed = branch_before(flow, resume);
+		bool crossed = branch_before(flow, resume, &after);
 
 		straight(flow, (resume - flow->state.pc) / 4);
 		if (crossed)
@@ -390,12 +403,12 @@ static void take_exception(struct cs_etm_flow *flow, const struct cs_etm_pkt *pk
 	set_pc(flow, resume, resume % 4 && !flow->context.setup->quick ? PC_UNKNOWN : PC_LOOSE);
 }
 
-/* Write the range from the PC to the end of @block, and say whether its branch was taken. */
-static void range_to(struct cs_etm_flow *flow, const struct cs_etm_block *block, bool taken)
+/* Write the range from the PC to @end, where @block ends, and say whether its branch was taken. */
+static void range_to(struct cs_etm_flow *flow, const struct cs_etm_block *block, u64 end, bool taken)
 {
 	struct cs_etm_range_info info = block->info[taken];
 
-	info.size = block->start + info.size - flow->state.pc;
+	info.size = end - flow->state.pc;
 	cs_etm_output__range(flow->out, flow->state.pc, info.size / 4, info);
 }
 
@@ -415,24 +428,24 @@ static void take_source(struct cs_etm_flow *flow, u64 source)
 
 	block = block_at(flow, source, &error);
 	if (block && block->nr_insns == 1) {
-		range_to(flow, block, true);
-		leave(flow, block, true);
+		range_to(flow, block, source + 4, true);
+		leave(flow, block, source, true);
 	} else {
 		straight(flow, (source + 4 - flow->state.pc) / 4);
 		contradict(flow, source, "No branch at a source address");
 	}
 }
 
-/* @count instructions ran on the way to @next. Which, only a path without a choice tells. */
+/* A Q element gives only a count and the @next address, so only straight-line code is recovered. */
 static void take_q(struct cs_etm_flow *flow, u32 count, u64 next)
 {
 	if (locate(flow)) {
-		u64 end = flow->state.pc + 4ULL * count;
+		u64 end = flow->state.pc + 4ULL * count, after = 0;
 		bool fits = count && count <= CS_ETM_MAX_RANGE_BYTES / 4;
-		struct cs_etm_block *block = fits ? branch_before(flow, end) : NULL;
+		struct cs_etm_block *block = fits ? branch_before(flow, end, &after) : NULL;
 
-		if (block && block->start + block->info[0].size == end)
-			range_to(flow, block,
+		if (block && after == end)
+			range_to(flow, block, end,
 				 next != end || block->info[0].branch != CS_ETM_BR_COND);
 		else if (block || !fits || end != next)
 			lose(flow, AUXTRACE_LOSS_NO_PATH, CS_ETM_GAP_CODE, (struct cs_etm_loss) {});

@@ -58,7 +58,7 @@ enum cs_etm_flow_status {
 	CS_ETM_FLOW_AARCH32,	/* the next packet is for OpenCSD */
 };
 
-/* @pos is the start of the stream, or of a block of it. */
+/* @pos is the start of the stream, or of a page of it. */
 void cs_etm_flow__init(struct cs_etm_flow *flow, const struct cs_etm_setup *setup,
 		       const struct cs_etm_stream *stream, size_t pos);
 

@@ -29,21 +29,21 @@ static bool has_id(const u8 *frame)
 	return (half(frame, 0) | half(frame, 1)) & ID_BITS;
 }
 
-static void note(struct cs_etm_page *block, u8 id)
+static void note(struct cs_etm_page *page, u8 id)
 {
-	block->ids[id / 64] |= 1ULL << (id % 64);
+	page->ids[id / 64] |= 1ULL << (id % 64);
 }
 
-size_t cs_etm_frames__scan(const u8 *data, size_t size, u8 id, struct cs_etm_page *blocks)
+size_t cs_etm_frames__scan(const u8 *data, size_t size, u8 id, struct cs_etm_page *pages)
 {
 	size_t pos = 0;
 
 	size -= size % CS_ETM_FRAME_SIZE;
-	for (struct cs_etm_page *block = blocks; pos < size; block++) {
+	for (struct cs_etm_page *page = pages; pos < size; page++) {
 		size_t end = min(size, pos + CS_ETM_PAGE_SIZE);
 
-		*block = (struct cs_etm_page) { .first_id = id };
-		note(block, id);
+		*page = (struct cs_etm_page) { .first_id = id };
+		note(page, id);
 		for (; pos < end; pos += CS_ETM_FRAME_SIZE) {
 			const u8 *frame = data + pos;
 
@@ -56,7 +56,7 @@ size_t cs_etm_frames__scan(const u8 *data, size_t size, u8 id, struct cs_etm_pag
 
 				for (u64 ids = bytes & ID_BITS; ids; ids &= ids - 1) {
 					id = (u8)(bytes >> __builtin_ctzll(ids)) >> 1;
-					note(block, id);
+					note(page, id);
 				}
 			}
 		}
@@ -126,20 +126,20 @@ size_t cs_etm_bytes__read(const struct cs_etm_bytes *bytes, size_t *pos, u8 *out
 	const u8 *data = bytes->data;
 	u8 id, wanted = bytes->trace_id, *to = out;
 
-	/* Have the next block come from memory while this one is decoded. */
+	/* Have the next page come from memory while this one is decoded. */
 	for (size_t next = end; next < min(bytes->to, end + CS_ETM_PAGE_SIZE); next += 64)
 		__builtin_prefetch(data + next, 0, 1);
 
 	*pos = end;
-	if (!bytes->blocks) {
+	if (!bytes->pages) {
 		memcpy(out, data + start, end - start);
 		return end - start;
 	}
-	if (!cs_etm_page__has(&bytes->blocks[index], wanted))
+	if (!cs_etm_page__has(&bytes->pages[index], wanted))
 		return 0;
 
-	/* Bytes that start inside a block start with their ID. */
-	id = start % CS_ETM_PAGE_SIZE ? 0 : bytes->blocks[index].first_id;
+	/* Bytes that start inside a page start with their ID. */
+	id = start % CS_ETM_PAGE_SIZE ? 0 : bytes->pages[index].first_id;
 	for (const u8 *frame = data + start; frame < data + end; frame += CS_ETM_FRAME_SIZE) {
 		if (has_id(frame))
 			to = unpack_mixed(frame, wanted, &id, to);

@@ -3,7 +3,7 @@
 #ifndef __PERF_CS_ETM_INSN_DECODER_H
 #define __PERF_CS_ETM_INSN_DECODER_H
 
-#include "cs-etm-element.h"
+#include "cs-etm-api.h"
 
 /* An A64 instruction that the trace has an atom for */
 struct cs_etm_waypoint {
@@ -22,12 +22,6 @@ bool cs_etm_insn__a64_waypoint(u32 insn, bool wait_is_waypoint, struct cs_etm_wa
 
 /* @insn, or an Armv8.0 branch that is traced alike if it is a CB<cc> or a return */
 u32 cs_etm_insn__a64_plain(u32 insn);
-
-/* The size of the instruction that starts with these two bytes */
-unsigned int cs_etm_insn__size(enum cs_etm_insn_set set, const u8 bytes[2]);
-
-/* Do these four bytes end in a supervisor call? */
-bool cs_etm_insn__ends_in_svc(enum cs_etm_insn_set set, const u8 bytes[4]);
 
 static inline u32 cs_etm_insn__word(const u8 bytes[4])
 {

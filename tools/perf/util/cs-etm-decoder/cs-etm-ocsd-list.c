@@ -2,8 +2,7 @@
 /* Run OpenCSD's packet printers, whose lines arrive through its one logger. */
 #include <linux/kernel.h>
 
-#include "cs-etm-frame.h"
-#include "cs-etm-ocsd-list.h"
+#include "cs-etm-api.h"
 #include "cs-etm-ocsd-unit.h"
 
 #define BYTES_AT_ONCE	(1U << 30)

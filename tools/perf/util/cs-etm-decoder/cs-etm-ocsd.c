@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Feed one unit's bytes to OpenCSD, and turn its elements into ranges and records. */
+/* Feed one unit's bytes to OpenCSD, and turn its elements into ranges and elements of ours. */
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
-#include "cs-etm-block.h"
 #include "cs-etm-insn-decoder.h"
 #include "cs-etm-ocsd.h"
 #include "cs-etm-ocsd-unit.h"
@@ -205,7 +204,7 @@ static void take_no_code(struct cs_etm_ocsd *ocsd, u64 addr)
 		cause = ocsd->window.cause;
 	loss.file = code_window__file(&ocsd->window);
 
-	/* Of a stay in one file, only the start is reported. */
+	/* Report consecutive read failures in one file once. */
 	if (ocsd->unreadable != (loss.file ?: ""))
 		lose(ocsd, cause, CS_ETM_GAP_CODE, loss);
 	ocsd->unreadable = loss.file ?: "";

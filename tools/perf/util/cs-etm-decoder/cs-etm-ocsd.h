@@ -9,8 +9,6 @@ struct cs_etm_ocsd;
 
 #ifdef HAVE_CSTRACE_SUPPORT
 
-#define CS_ETM_HAVE_OPENCSD	true
-
 /*
  * Decode @stream from the first sync point after @pos. With @from_aarch32,
  * nothing before the first AArch32 context is written. Returns NULL if OpenCSD
@@ -25,8 +23,6 @@ void cs_etm_ocsd__delete(struct cs_etm_ocsd *ocsd);
 bool cs_etm_ocsd__run(struct cs_etm_ocsd *ocsd, struct cs_etm_output *out);
 
 #else
-
-#define CS_ETM_HAVE_OPENCSD	false
 
 static inline struct cs_etm_ocsd *
 cs_etm_ocsd__new(const struct cs_etm_setup *setup __maybe_unused,

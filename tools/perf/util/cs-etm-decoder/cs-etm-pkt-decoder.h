@@ -117,7 +117,7 @@ extern const u32 cs_etm_pkt__atoms[256 - CS_ETM_HDR_ATOMS];
 const char *cs_etm_pkt_config__init(struct cs_etm_pkt_config *config,
 				    const struct cs_etm_unit *unit);
 
-/* Start to look for a sync point at @pos, the start of @bytes or of a block. */
+/* Start to look for a sync point at @pos, the start of @bytes or of a page. */
 void cs_etm_pkt_decoder__init(struct cs_etm_pkt_decoder *dec, const struct cs_etm_unit *unit,
 			      const struct cs_etm_bytes *bytes, size_t pos);
 void cs_etm_pkt_decoder__next(struct cs_etm_pkt_decoder *dec, struct cs_etm_pkt *pkt);

@@ -1,40 +1,18 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * The way into the decoders: streams go in, and batches come out in order.
- *
- * All of it is for the main thread. The batches hold the same whichever
- * decoder wrote them, and however many threads took part.
- */
+/* The decoders of a recording, and the reader of one stream. */
 #ifndef __PERF_CS_ETM_READER_H
 #define __PERF_CS_ETM_READER_H
 
 #include "cs-etm-flow.h"
 
-/* A multiple of CS_ETM_PAGE_SIZE */
-#define CS_ETM_PIECE_SIZE	(32 * 1024)
-#define CS_ETM_MAX_THREADS	256
-
-struct cs_etm_job;
-
-/* A part of a stream that a worker may decode ahead of need */
-struct cs_etm_piece {
-	const struct cs_etm_stream *stream;
-	size_t pos, end;
-	u64 time;		/* for the caller */
-	struct cs_etm_job *job;
-	bool passed;
-};
+#define NO_CHECKPOINT	(~(size_t)0)
 
 struct cs_etm_decoders {
 	const struct cs_etm_setup *setup;
 	struct cs_etm_batches batches;
-	struct auxtrace_pool *pool;
-	unsigned int nr_threads, nr_jobs, nr_readers;
-	struct cs_etm_blocks *blocks;	/* for each thread */
-	/* The caller may list pieces here, in the order in which it expects to read them. */
-	struct cs_etm_piece **plan;
-	size_t nr_planned;
-	size_t nr_taken;		/* pieces whose batches a worker wrote */
+	unsigned int nr_readers;
+	struct cs_etm_blocks blocks;	/* of the main thread */
+	struct cs_etm_jobs *jobs;	/* NULL if there is no other */
 };
 
 struct cs_etm_reader {
@@ -48,22 +26,9 @@ struct cs_etm_reader {
 	struct cs_etm_flow flow;
 };
 
-/* There are fewer threads if memory is short. */
-int cs_etm_decoders__init(struct cs_etm_decoders *decoders, const struct cs_etm_setup *setup,
-			  unsigned int nr_threads);
-/* Every piece of the plan must have been passed, by a reader or by cs_etm_piece__pass(). */
-void cs_etm_decoders__exit(struct cs_etm_decoders *decoders);
+/* NULL if the native decoder starts on this unit's streams */
+const char *cs_etm__why_opencsd(const struct cs_etm_setup *setup, const struct cs_etm_unit *unit);
 
-/* Can several threads share the work on this unit's streams? */
-bool cs_etm_decoders__can_share(const struct cs_etm_setup *setup, const struct cs_etm_unit *unit);
-
-/* Nobody will read @piece. */
-void cs_etm_piece__pass(struct cs_etm_piece *piece, struct cs_etm_decoders *decoders);
-
-/* The first time in @piece, or 0 if it has none that can be found without decoding */
-u64 cs_etm_piece__time(const struct cs_etm_piece *piece, const struct cs_etm_setup *setup);
-
-/* Read a stream from the first of @pieces on, which cover the rest of it. */
 int cs_etm_reader__open(struct cs_etm_reader *reader, struct cs_etm_decoders *decoders,
 			struct cs_etm_piece *pieces, size_t nr_pieces);
 void cs_etm_reader__close(struct cs_etm_reader *reader);
@@ -74,10 +39,10 @@ void cs_etm_reader__close(struct cs_etm_reader *reader);
  */
 int cs_etm_reader__read(struct cs_etm_reader *reader, struct cs_etm_batch **batches);
 
-/* How far into the buffer the reader has come, roughly */
-static inline size_t cs_etm_reader__pos(const struct cs_etm_reader *reader)
-{
-	return reader->flow.packets.state.pos;
-}
+void cs_etm_jobs__start(struct cs_etm_decoders *decoders, unsigned int nr_threads);
+void cs_etm_jobs__stop(struct cs_etm_decoders *decoders);
+bool cs_etm_jobs__can_share(const struct cs_etm_decoders *decoders, const struct cs_etm_unit *unit);
+/* The next batches of @reader, if a job has written them */
+struct cs_etm_batch *cs_etm_jobs__take(struct cs_etm_reader *reader);
 
 #endif /* __PERF_CS_ETM_READER_H */

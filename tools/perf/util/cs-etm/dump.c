@@ -10,10 +10,9 @@
 #include <string.h>
 
 #include "color.h"
-#include "cs-etm-decoder/cs-etm-ocsd-list.h"
 #include "auxtrace/search.h"
 #include "cs-etm/dump.h"
-#include "cs-etm/index.h"
+#include "cs-etm/slice.h"
 #include "data.h"
 #include "debug.h"
 #include "evlist.h"
@@ -141,49 +140,53 @@ static int list_slice(const struct cs_etm_slice *slice, unsigned int queue,
 
 static int list_up_to(struct cs_etm_dump *dump, u64 buffer)
 {
-	const struct cs_etm_index *index = dump->index;
+	const struct cs_etm_slicer *slicer = dump->slicer;
 	int err = 0;
 
-	for (; !err && dump->nr_listed < index->nr_slices; dump->nr_listed++) {
-		const struct cs_etm_slice *slice = &index->slices[dump->nr_listed];
+	for (; !err && dump->nr_listed < slicer->nr_taken; dump->nr_listed++) {
+		const struct cs_etm_slice *slice = slicer->taken[dump->nr_listed];
 
 		if (slice->buffer > buffer)
 			break;
 		if (slice->size)
-			err = list_slice(slice, index->per_thread ? 0 : slice->ring, index->ids);
+			err = list_slice(slice, slicer->index->per_thread ? 0 : slice->ring, slicer->ids);
 	}
 	return err;
 }
 
 static int compare_buffers(const void *left, const void *right)
 {
-	const struct cs_etm_slice *a = left, *b = right;
+	const struct cs_etm_slice *a = *(struct cs_etm_slice * const *)left;
+	const struct cs_etm_slice *b = *(struct cs_etm_slice * const *)right;
 
 	return auxtrace_compare(a->buffer, b->buffer) ?: auxtrace_compare(a->offset, b->offset);
 }
 
-static int build_index(struct cs_etm_dump *dump)
+static int slice_all(struct cs_etm_dump *dump)
 {
-	struct cs_etm_index *index = dump->index;
-	int err = cs_etm_index__build(index, 0);
+	struct cs_etm_slicer *slicer = dump->slicer;
+	struct auxtrace_marks marks;
+	int err = auxtrace_index__settle(slicer->index, 0, /*end=*/true, &marks) ?:
+		  cs_etm_slicer__take(slicer, 0, /*end=*/true, /*all=*/true);
 
-	dump->indexed = true;
-	if (index->nr_slices)
-		qsort(index->slices, index->nr_slices, sizeof(*index->slices), compare_buffers);
+	dump->sliced = true;
+	if (slicer->nr_taken)
+		qsort(slicer->taken, slicer->nr_taken, sizeof(*slicer->taken), compare_buffers);
 	return err;
 }
 
 int cs_etm_dump__add_event(struct cs_etm_dump *dump, const union perf_event *event,
 			   const struct perf_sample *sample)
 {
-	return dump->indexed ? 0 : cs_etm_index__add_event(dump->index, event, sample, 0);
+	return dump->sliced ? 0 : cs_etm_slicer__add_event(dump->slicer, event, sample) ?:
+	       auxtrace_index__add_event(dump->slicer->index, event, sample, 0);
 }
 
 int cs_etm_dump__add_buffer(struct cs_etm_dump *dump, const struct perf_record_auxtrace *event,
 			    u64 offset)
 {
-	return dump->indexed ? list_up_to(dump, offset) :
-			       cs_etm_index__add_buffer(dump->index, event, offset);
+	return dump->sliced ? list_up_to(dump, offset) :
+			      auxtrace_index__add_buffer(dump->slicer->index, event, offset);
 }
 
 static int peek_event(struct perf_session *session, union perf_event *event, u64 offset, void *dump)
@@ -205,21 +208,21 @@ static int peek_event(struct perf_session *session, union perf_event *event, u64
 }
 
 int cs_etm_dump__start(struct cs_etm_dump *dump, struct perf_session *session,
-		       struct cs_etm_index *index)
+		       struct cs_etm_slicer *slicer)
 {
-	*dump = (struct cs_etm_dump) { .index = index };
+	*dump = (struct cs_etm_dump) { .slicer = slicer };
 	if (perf_data__is_pipe(session->data) ||
 	    perf_header__has_feat(&session->header, HEADER_COMPRESSED))
 		return 0;
 
 	if (!perf_session__peek_events(session, session->header.data_offset,
 				       session->header.data_size, peek_event, dump))
-		return build_index(dump);
-	cs_etm_index__exit(index);
-	return 0;
+		return slice_all(dump);
+	auxtrace_index__exit(slicer->index);
+	return auxtrace_index__init(slicer->index, session);
 }
 
 int cs_etm_dump__finish(struct cs_etm_dump *dump)
 {
-	return (dump->indexed ? 0 : build_index(dump)) ?: list_up_to(dump, ~0ULL);
+	return (dump->sliced ? 0 : slice_all(dump)) ?: list_up_to(dump, ~0ULL);
 }

@@ -7,16 +7,16 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-struct cs_etm_index;
 struct cs_etm_metadata;
+struct cs_etm_slicer;
 struct perf_record_auxtrace;
 struct perf_sample;
 struct perf_session;
 union perf_event;
 
 struct cs_etm_dump {
-	struct cs_etm_index *index;
-	bool indexed;
+	struct cs_etm_slicer *slicer;
+	bool sliced;
 	size_t nr_listed;
 };
 
@@ -28,7 +28,7 @@ void cs_etm_dump__metadata(const struct cs_etm_metadata *md, const u64 *words, s
  * ahead, and otherwise at the end.
  */
 int cs_etm_dump__start(struct cs_etm_dump *dump, struct perf_session *session,
-		       struct cs_etm_index *index);
+		       struct cs_etm_slicer *slicer);
 int cs_etm_dump__add_event(struct cs_etm_dump *dump, const union perf_event *event,
 			   const struct perf_sample *sample);
 int cs_etm_dump__add_buffer(struct cs_etm_dump *dump, const struct perf_record_auxtrace *event,

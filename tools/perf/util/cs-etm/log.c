@@ -2,6 +2,7 @@
 /* Write the decoder's ranges and elements as text, through the log that Intel PT has. */
 #include <errno.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "auxtrace.h"
 #include "cs-etm/log.h"
@@ -31,7 +32,8 @@ void cs_etm_log__close(void)
 	intel_pt_log_disable();
 }
 
-void cs_etm_log__range(int cpu, const struct cs_etm_range *range, u32 nr_insns)
+static int log_range(struct cs_etm_consumer *c, const struct cs_etm_range *range,
+		     u32 flags __maybe_unused)
 {
 	static const char * const branches[] = {
 		[CS_ETM_BR_NONE] = "no branch",
@@ -43,13 +45,17 @@ void cs_etm_log__range(int cpu, const struct cs_etm_range *range, u32 nr_insns)
 		[CS_ETM_BR_RETURN] = "return",
 		[CS_ETM_BR_ERET] = "exception return",
 	};
+	const struct cs_etm_cursor *cursor = &c->pos->cursor;
+	u32 nr_insns = range->count - cs_etm_batch__count(cursor->batch, cursor->range);
+	int cpu = c->pos->cpu;
 
 	intel_pt_log("CPU %d: range %#" PRIx64 "-%#" PRIx64 ", %u instructions, %s%s\n", cpu,
 		     range->start, cs_etm_range__end(range), nr_insns, branches[range->info.branch],
 		     range->info.taken ? ", taken" : "");
+	return 0;
 }
 
-void cs_etm_log__elem(int cpu, const struct cs_etm_elem *elem)
+static int log_elem(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
 {
 	static const char * const gaps[] = {
 		[CS_ETM_GAP_OFF] = "tracing is off",
@@ -57,7 +63,7 @@ void cs_etm_log__elem(int cpu, const struct cs_etm_elem *elem)
 		[CS_ETM_GAP_TRACE] = "trace is missing",
 	};
 
-	intel_pt_log("CPU %d: ", cpu);
+	intel_pt_log("CPU %d: ", c->pos->cpu);
 	switch (elem->type) {
 	case CS_ETM_ELEM_TIME:
 		intel_pt_log("time %" PRIu64 "\n", elem->time);
@@ -84,6 +90,26 @@ void cs_etm_log__elem(int cpu, const struct cs_etm_elem *elem)
 			     elem->loss.text ?: "");
 		intel_pt_log_dump_buf();
 	}
+	return 0;
+}
+
+static void destroy(struct cs_etm_consumer *c)
+{
+	free(c);
+}
+
+struct cs_etm_consumer *cs_etm_log__start(void)
+{
+	static const struct cs_etm_consumer_ops ops = {
+		.range = log_range,
+		.before = log_elem,
+		.destroy = destroy,
+	};
+	struct cs_etm_consumer *c = malloc(sizeof(*c));
+
+	if (c)
+		*c = (struct cs_etm_consumer) { &ops, .wants = CS_ETM_WANT_RANGES, .due = CS_ETM_NEVER };
+	return c;
 }
 
 void cs_etm_log__event(union perf_event *event, struct machine *machine)

@@ -3,7 +3,7 @@
 #ifndef __PERF_CS_ETM_LOG_H
 #define __PERF_CS_ETM_LOG_H
 
-#include "cs-etm-decoder/cs-etm-element.h"
+#include "cs-etm/consumer.h"
 
 struct itrace_synth_opts;
 struct machine;
@@ -14,8 +14,8 @@ int cs_etm_log__open(const struct itrace_synth_opts *itrace);
 int cs_etm_log__flush(void);
 void cs_etm_log__close(void);
 
-void cs_etm_log__range(int cpu, const struct cs_etm_range *range, u32 nr_insns);
-void cs_etm_log__elem(int cpu, const struct cs_etm_elem *elem);
+/* The consumer that logs a source, or NULL for want of memory */
+struct cs_etm_consumer *cs_etm_log__start(void);
 void cs_etm_log__event(union perf_event *event, struct machine *machine);
 
 #endif /* __PERF_CS_ETM_LOG_H */

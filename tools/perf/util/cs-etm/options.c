@@ -8,8 +8,7 @@
 
 #include "callchain.h"
 #include "config.h"
-#include "cs-etm-decoder/cs-etm-ocsd.h"
-#include "cs-etm-decoder/cs-etm-reader.h"
+#include "cs-etm/consumer.h"
 #include "cs-etm/options.h"
 #include "debug.h"
 #include "evlist.h"
@@ -29,13 +28,6 @@ struct config {
 	struct cs_etm_options *opts;
 	int err;
 };
-
-static struct cs_etm_tap *next_tap;
-
-void cs_etm_options__set_tap(struct cs_etm_tap *tap)
-{
-	next_tap = tap;
-}
 
 static int read_decoder(struct cs_etm_options *opts, const char *value)
 {
@@ -212,7 +204,8 @@ static void init_stacks(struct cs_etm_options *opts)
 	}
 	/* L needs them to tell whether an interrupt came between the trace and the sample. */
 	opts->call_stacks = itrace->callchain || itrace->add_callchain || itrace->thread_stack ||
-			    itrace->add_last_branch || (opts->tap && opts->tap->call_stacks);
+			    itrace->add_last_branch ||
+			    (itrace->consumer && itrace->consumer->call_stacks);
 	if (itrace->last_branch || itrace->add_last_branch)
 		opts->branch_stack_size = itrace->last_branch_sz;
 }
@@ -261,8 +254,7 @@ int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *sessi
 		itrace_synth_opts__set_default(itrace, given->default_no_sample);
 		itrace->thread_stack = given->thread_stack;
 	}
-	opts->tap = next_tap;
-	if (opts->tap) {
+	if (itrace->consumer) {
 		itrace->instructions = false;
 		itrace->last_branch = false;
 	}

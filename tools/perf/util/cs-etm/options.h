@@ -4,22 +4,8 @@
 #define __PERF_CS_ETM_OPTIONS_H
 
 #include "auxtrace.h"
-#include "cs-etm-decoder/cs-etm-context.h"
+#include "cs-etm-decoder/cs-etm-api.h"
 #include "tsc.h"
-
-struct cs_etm_source;
-
-/* Sees all of every source, each in its own order. */
-struct cs_etm_tap {
-	/*
-	 * Ranges @from to @to - 1 of @source->cursor.batch ran. They are in
-	 * @source->task, and if call stacks are kept, under @source->stack.
-	 */
-	int (*ranges)(struct cs_etm_tap *tap, struct cs_etm_source *source, u32 from, u32 to);
-	int (*elem)(struct cs_etm_tap *tap, struct cs_etm_source *source,
-		      const struct cs_etm_elem *record);
-	bool call_stacks;
-};
 
 struct cs_etm_options {
 	/* Whatever cannot apply is turned off. */
@@ -39,11 +25,7 @@ struct cs_etm_options {
 
 	bool call_stacks;
 	unsigned int branch_stack_size;
-	struct cs_etm_tap *tap;
 };
-
-/* From now on, trace goes to @tap and gives no samples. NULL ends that. */
-void cs_etm_options__set_tap(struct cs_etm_tap *tap);
 
 /* @evsel is the CoreSight event, or NULL. */
 int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *session,

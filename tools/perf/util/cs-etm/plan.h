@@ -1,25 +1,42 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Decide which trace to decode, and in about which order it will be needed. */
+/* Decide which of a source's streams to decode, and in about which order they will be needed. */
 #ifndef __PERF_CS_ETM_PLAN_H
 #define __PERF_CS_ETM_PLAN_H
 
-#include "cs-etm/parts.h"
+#include "cs-etm/split.h"
 
 struct auxtrace_sideband;
-struct code_tracker;
 struct cs_etm_options;
 
-struct cs_etm_plan {
-	struct cs_etm_piece *pieces;
-	struct cs_etm_piece **shared;	/* those worth a worker, in order */
-	size_t nr_shared;
-	u64 bytes;
+#define CS_ETM_MAX_SOUGHT	8
+
+/* What --cpu, --pid, --tid and --time ask for */
+struct cs_etm_filter {
+	const struct cs_etm_options *opts;
+	const struct auxtrace_sideband *sideband;
+	/* To look for more threads than fit here takes longer than to decode. */
+	pid_t tids[CS_ETM_MAX_SOUGHT];
+	size_t nr_tids;
 };
 
-/* Also fills in the plan's members of @parts. */
-int cs_etm_plan__build(struct cs_etm_plan *plan, struct cs_etm_parts *parts,
-		       const struct cs_etm_options *opts, const struct code_tracker *maps,
-		       const struct auxtrace_sideband *sideband, struct auxtrace_pool *pool);
-void cs_etm_plan__exit(struct cs_etm_plan *plan);
+/* What is known of the times of a source's streams so far */
+struct cs_etm_plan {
+	struct cs_etm_queued *timed;	/* the last with a timestamp, while it is queued */
+	u64 first_time, earlier_time;	/* of that one, and of the one before */
+	u64 time;			/* of the last piece */
+};
+
+void cs_etm_filter__find_threads(struct cs_etm_filter *filter);
+
+/* A copy of @queued that is cut into pieces. One free() releases it. */
+struct cs_etm_queued *cs_etm_queued__cut(const struct cs_etm_queued *queued);
+
+/* Both take the streams of a source in order; the first takes all that are known before the second. */
+void cs_etm_plan__bound(struct cs_etm_plan *plan, struct cs_etm_queued *queued);
+void cs_etm_plan__add(struct cs_etm_plan *plan, struct cs_etm_queued *queued,
+		      const struct cs_etm_filter *filter, struct cs_etm_decoders *decoders);
+
+/* The next stream of the source is not yet known. */
+void cs_etm_plan__guess_bound(struct cs_etm_plan *plan, const struct auxtrace_sideband *sideband);
 
 #endif /* __PERF_CS_ETM_PLAN_H */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Push and pop calls as a thread calls, returns, is interrupted and jumps out of calls. */
+/* Push and pop as a thread calls, returns, is interrupted and jumps out of calls. */
 #include <errno.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
@@ -27,23 +27,39 @@ int cs_etm_stacks__init(struct cs_etm_stacks *stacks, struct perf_session *sessi
 		.opts = opts,
 		.code = code,
 		.by_tid = intlist__new(NULL),
+		.idle = intlist__new(NULL),
 		.scratch = calloc(opts->branch_stack_size + 1, sizeof(*stacks->scratch)),
 	};
 	INIT_LIST_HEAD(&stacks->all);
-	return stacks->by_tid && stacks->scratch ? 0 : -ENOMEM;
+	return stacks->by_tid && stacks->idle && stacks->scratch ? 0 : -ENOMEM;
+}
+
+static void free_stack(struct cs_etm_stack *stack)
+{
+	list_del(&stack->node);
+	thread__put(stack->thread);
+	free(stack->calls);
+	free(stack);
 }
 
 void cs_etm_stacks__exit(struct cs_etm_stacks *stacks)
 {
-	struct cs_etm_stack *stack, *next;
-
-	list_for_each_entry_safe(stack, next, &stacks->all, node) {
-		thread__put(stack->thread);
-		free(stack->calls);
-		free(stack);
-	}
+	while (stacks->session && !list_empty(&stacks->all))
+		free_stack(list_first_entry(&stacks->all, struct cs_etm_stack, node));
 	intlist__delete(stacks->by_tid);
+	intlist__delete(stacks->idle);
 	free(stacks->scratch);
+}
+
+void cs_etm_stacks__forget(struct cs_etm_stacks *stacks, pid_t tid)
+{
+	struct int_node *node = intlist__find(stacks->by_tid, tid);
+	struct cs_etm_stack *stack = node ? node->priv : NULL;
+
+	if (stack && !stack->running && !stack->remembered) {
+		free_stack(stack);
+		intlist__remove(stacks->by_tid, node);
+	}
 }
 
 static bool in_kernel(const struct cs_etm_stack *stack, u64 addr)
@@ -95,7 +111,7 @@ static void forget(struct cs_etm_stack *stack)
 
 void cs_etm_stack__check_program(struct cs_etm_stack *stack, const struct code_task *task)
 {
-	u32 program = code_spaces__program(&stack->stacks->code->spaces, task->user);
+	u64 program = code_spaces__program(&stack->stacks->code->spaces, task->user);
 	size_t outer = 0, depth = stack->depth;
 
 	if (program == stack->program)
@@ -123,11 +139,13 @@ static struct cs_etm_stack *new_stack(struct cs_etm_stacks *stacks)
 	return stack;
 }
 
-struct cs_etm_stack *cs_etm_stacks__find(struct cs_etm_stacks *stacks, pid_t tid)
+struct cs_etm_stack *cs_etm_stacks__find(struct cs_etm_stacks *stacks, pid_t tid, int cpu)
 {
-	struct int_node *node = intlist__find(stacks->by_tid, tid);
+	struct int_node *node = tid ? intlist__find(stacks->by_tid, tid) :
+				      intlist__find(stacks->idle, cpu);
+	struct cs_etm_stack *stack = node ? node->priv : NULL;
 
-	return node ? node->priv : NULL;
+	return stack && (tid || (!stack->tid && stack->cpu == cpu)) ? stack : NULL;
 }
 
 struct cs_etm_stack *cs_etm_stacks__enter(struct cs_etm_stacks *stacks,
@@ -143,6 +161,9 @@ struct cs_etm_stack *cs_etm_stacks__enter(struct cs_etm_stacks *stacks,
 	if (!stack)
 		return NULL;
 
+	node = task->tid ? NULL : intlist__findnew(stacks->idle, cpu);
+	if (node)
+		node->priv = stack;
 	if (stack->tid != task->tid)
 		forget(stack);
 	stack->tid = task->tid;

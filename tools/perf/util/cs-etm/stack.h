@@ -10,25 +10,18 @@
 
 #include <linux/list.h>
 
-#include "cs-etm-decoder/cs-etm-element.h"
+#include "cs-etm/consumer.h"
 
 /* A stack that gets deeper loses its outer half. */
 #define CS_ETM_MAX_DEPTH	16384
 
 struct branch_entry;
 struct branch_stack;
-struct trace_code;
 struct cs_etm_options;
 struct intlist;
 struct ip_callchain;
 struct perf_session;
 struct thread;
-
-struct cs_etm_call {
-	u64 resume;
-	bool exception;
-	u32 mark;		/* a tap's own; 0 in a new call */
-};
 
 struct cs_etm_stack {
 	struct cs_etm_stacks *stacks;
@@ -36,8 +29,9 @@ struct cs_etm_stack {
 	struct thread *thread;
 	pid_t tid;
 	int cpu;
-	u32 program;
-	struct cs_etm_source *source;	/* the last to enter it */
+	u64 program;
+	struct cs_etm_consumer *consumer;	/* the last to enter it */
+	unsigned int remembered;	/* by so many consumers, which keeps it from being freed */
 	bool running;		/* and it has not left yet */
 
 	struct cs_etm_call *calls;	/* the outermost first */
@@ -58,6 +52,7 @@ struct cs_etm_stacks {
 	const struct trace_code *code;
 	struct intlist *by_tid;
 	struct list_head all;
+	struct intlist *idle;		/* each CPU has an idle task of its own */
 	struct branch_entry *scratch;	/* room for a branch stack */
 };
 
@@ -72,7 +67,12 @@ void cs_etm_stacks__exit(struct cs_etm_stacks *stacks);
 struct cs_etm_stack *cs_etm_stacks__enter(struct cs_etm_stacks *stacks,
 					  const struct code_task *task, int cpu,
 					  struct cs_etm_stack **own);
-struct cs_etm_stack *cs_etm_stacks__find(struct cs_etm_stacks *stacks, pid_t tid);
+struct cs_etm_stack *cs_etm_stacks__find(struct cs_etm_stacks *stacks, pid_t tid, int cpu);
+/* The thread is gone for good. */
+void cs_etm_stacks__forget(struct cs_etm_stacks *stacks, pid_t tid);
+
+/* The consumer that keeps the stacks of a source's threads, or NULL for want of memory */
+struct cs_etm_consumer *cs_etm_calls__start(struct cs_etm_stacks *stacks);
 
 /* The branch at the end of @from was taken, to @target. */
 int cs_etm_stack__branch(struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 target);

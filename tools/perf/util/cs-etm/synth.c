@@ -7,7 +7,6 @@
 #include <string.h>
 
 #include "branch.h"
-#include "cs-etm-decoder/cs-etm-insn-decoder.h"
 #include "cs-etm/options.h"
 #include "cs-etm/stack.h"
 #include "cs-etm/synth.h"

@@ -3,7 +3,7 @@
 #ifndef __PERF_CS_ETM_SYNTH_H
 #define __PERF_CS_ETM_SYNTH_H
 
-#include "trace-code/code.h"
+#include "cs-etm-decoder/cs-etm-api.h"
 
 struct cs_etm_options;
 struct cs_etm_stack;
@@ -54,10 +54,17 @@ static inline bool cs_etm_synth__wants(const struct cs_etm_synth *synth, enum cs
 	return synth->events[event].id;
 }
 
-static inline bool cs_etm_synth__wants_branch(const struct cs_etm_synth *synth, u32 flags)
+static inline bool cs_etm_synth__wants_any(const struct cs_etm_synth *synth)
 {
-	return synth->branch_filter & (flags | 1U << 31);
+	for (int event = 0; event < CS_ETM_NR_EVENTS; event++) {
+		if (cs_etm_synth__wants(synth, event))
+			return true;
+	}
+	return false;
 }
+
+/* The consumer that makes a source's samples, or NULL for want of memory */
+struct cs_etm_consumer *cs_etm_samples__start(struct cs_etm_synth *synth);
 
 int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
 			 const struct cs_etm_sample *from);

@@ -13,23 +13,16 @@
 #include <stdlib.h>
 
 #include "auxtrace/search.h"
-#include "cs-etm/index.h"
-#include "cs-etm/parts.h"
+#include "cs-etm/split.h"
 #include "cs-etm/turns.h"
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
 #include "intlist.h"
 #include "sample.h"
-#include "util.h"
-
-/* The driver asks for a sync point after so many bytes, and a unit needs a few more or less. */
-#define SYNC_PERIOD	4096
-#define SYNC_SLACK	64
 
 struct cs_etm_cpu_turns {
-	struct cs_etm_turn *turns;
-	size_t nr, size;
+	struct auxtrace_spool turns;
 	bool vacant;		/* its thread has left, and the event may still be running */
 	bool off;		/* the event is known to be stopped */
 	bool traced;		/* an AUX record of the last turn had trace */
@@ -52,14 +45,14 @@ int cs_etm_turns__init(struct cs_etm_turns *turns, struct evlist *evlist, unsign
 void cs_etm_turns__exit(struct cs_etm_turns *turns)
 {
 	while (turns->nr_cpus)
-		free(turns->cpus[--turns->nr_cpus].turns);
+		auxtrace_spool__exit(&turns->cpus[--turns->nr_cpus].turns);
 	zfree(&turns->cpus);
 	intlist__delete(turns->running);
 }
 
 static struct cs_etm_turn *last_turn(const struct cs_etm_cpu_turns *cpu)
 {
-	return cpu->nr ? &cpu->turns[cpu->nr - 1] : NULL;
+	return cpu->turns.size ? (struct cs_etm_turn *)(cpu->turns.data + cpu->turns.size) - 1 : NULL;
 }
 
 static int add_turn(struct cs_etm_cpu_turns *cpu, enum cs_etm_turn_kind kind, pid_t pid, pid_t tid,
@@ -71,13 +64,10 @@ static int add_turn(struct cs_etm_cpu_turns *cpu, enum cs_etm_turn_kind kind, pi
 	turn.starts = (last ? last->starts : 0) + (kind == CS_ETM_TURN_START);
 	turn.same_pid = last && last->pid == pid ? last->same_pid + 1 : 0;
 	turn.same_tid = last && last->tid == tid ? last->same_tid + 1 : 0;
-	if (realloc_array_as_needed(cpu->turns, cpu->size, cpu->nr, NULL))
-		return -ENOMEM;
-	cpu->turns[cpu->nr++] = turn;
 	cpu->off = false;
 	cpu->traced = false;
 	cpu->vacant = kind == CS_ETM_TURN_OUT || tid == -1;
-	return 0;
+	return auxtrace_spool__add(&cpu->turns, &turn, sizeof(turn));
 }
 
 static int arrive(struct cs_etm_turns *turns, struct cs_etm_cpu_turns *cpu,
@@ -117,7 +107,7 @@ static int add_switch(struct cs_etm_turns *turns, struct cs_etm_cpu_turns *cpu, 
 
 	cpu = cpu ?: node ? node->priv : NULL;
 	if (out && node)
-		node->priv = NULL;
+		intlist__remove(turns->running, node);
 	if (cpu && cpu->off)
 		return 0;
 	if (!out)
@@ -139,7 +129,7 @@ static int add_aux(struct cs_etm_cpu_turns *cpu, const struct perf_record_aux *a
 	if (last->kind == CS_ETM_TURN_OUT || failed) {
 		/* A start fails if the sink is full, or busy with another event. That is no turn. */
 		if (last->kind == CS_ETM_TURN_START && !cpu->off && !cpu->traced)
-			cpu->nr--;
+			cpu->turns.size -= sizeof(*last);
 		cpu->off = true;
 		cpu->vacant = false;
 		return 0;
@@ -172,6 +162,8 @@ int cs_etm_turns__add_event(struct cs_etm_turns *turns, const union perf_event *
 	struct cs_etm_cpu_turns *cpu;
 	int number;
 
+	if (type == PERF_RECORD_EXIT && intlist__has_entry(turns->running, event->fork.tid))
+		intlist__remove(turns->running, intlist__find(turns->running, event->fork.tid));
 	if (type != PERF_RECORD_ITRACE_START && type != PERF_RECORD_AUX &&
 	    type != PERF_RECORD_SWITCH && type != PERF_RECORD_SWITCH_CPU_WIDE)
 		return 0;
@@ -189,7 +181,7 @@ int cs_etm_turns__add_event(struct cs_etm_turns *turns, const union perf_event *
 		return arrive(turns, cpu, CS_ETM_TURN_START, event->itrace_start.pid,
 			      event->itrace_start.tid, nr);
 	/* The first record of a CPU is all that tells which thread it had until then. */
-	if (out && !cpu->nr && add_turn(cpu, CS_ETM_TURN_IN, sample->pid, sample->tid, 0))
+	if (out && !last_turn(cpu) && add_turn(cpu, CS_ETM_TURN_IN, sample->pid, sample->tid, 0))
 		return -ENOMEM;
 	return add_turn(cpu, CS_ETM_TURN_IN, out ? other->next_prev_pid : sample->pid,
 			out ? other->next_prev_tid : sample->tid, nr);
@@ -201,11 +193,12 @@ int cs_etm_turns__add_event(struct cs_etm_turns *turns, const union perf_event *
  */
 static void find_turns(const struct cs_etm_cpu_turns *cpu, struct cs_etm_stream *stream, u32 since)
 {
-	const struct cs_etm_turn *all = cpu->turns;
-	size_t end = auxtrace_bisect(0, cpu->nr, i, all[i].event > stream->last_event);
+	const struct cs_etm_turn *all = cpu->turns.data;
+	size_t nr = auxtrace_spool__nr(&cpu->turns, *all);
+	size_t end = auxtrace_bisect(0, nr, i, all[i].event > stream->last_event);
 	size_t first = auxtrace_bisect(0, end, i, all[i].event > since);
 	u32 before = first ? all[first - 1].starts : 0;
-	bool own_sink = !stream->bytes.blocks;
+	bool own_sink = !stream->bytes.pages;
 	size_t start;
 
 	if (own_sink && end && all[end - 1].starts > before)
@@ -221,52 +214,6 @@ static void find_turns(const struct cs_etm_cpu_turns *cpu, struct cs_etm_stream 
 	stream->turns = all + first;
 	stream->nr_turns = end - first;
 	stream->starts = before;
-}
-
-/* Was the unit ever started without context IDs? The first context after each sync point tells. */
-static bool lacks_ids(const struct cs_etm_stream *stream)
-{
-	struct cs_etm_pkt_decoder dec;
-	struct cs_etm_pkt pkt;
-
-	cs_etm_pkt_decoder__init(&dec, stream->unit, &stream->bytes, stream->bytes.from);
-	do {
-		cs_etm_pkt_decoder__next(&dec, &pkt);
-		if (pkt.has_context && !cs_etm_pkt_context__names(&pkt.context, stream->unit))
-			return true;
-		if (pkt.has_context)
-			cs_etm_pkt_decoder__resync(&dec);
-	} while (pkt.type != CS_ETM_PKT_END);
-	return false;
-}
-
-/* Add the starts that @stream shows to @*starts. False if one of them may be something else. */
-static bool count_starts(const struct cs_etm_stream *stream, u32 *starts)
-{
-	struct cs_etm_pkt_decoder dec;
-	bool synced = false, periodic = false;
-	struct cs_etm_pkt pkt;
-	u64 last_sync = 0;
-
-	cs_etm_pkt_decoder__init(&dec, stream->unit, &stream->bytes, stream->bytes.from);
-	do {
-		bool start;
-
-		cs_etm_pkt_decoder__next(&dec, &pkt);
-		start = cs_etm_pkt__shows_start(&pkt, &synced);
-		if ((start && periodic) || pkt.type >= CS_ETM_PKT_DISCARD)
-			return false;
-		*starts += start;
-
-		if (pkt.type == CS_ETM_PKT_SYNC) {
-			u64 distance = cs_etm_pkt_decoder__offset(&dec) - last_sync;
-
-			periodic = distance > SYNC_PERIOD - SYNC_SLACK &&
-				   distance < SYNC_PERIOD + SYNC_SLACK;
-			last_sync += distance;
-		}
-	} while (pkt.type != CS_ETM_PKT_END);
-	return true;
 }
 
 /* A resume starts the unit too, but leaves no record. */
@@ -286,18 +233,18 @@ static bool has_several_threads(const struct cs_etm_stream *stream)
 	return stream->nr_turns && stream->turns[stream->nr_turns - 1].same_tid < stream->nr_turns - 1;
 }
 
-void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct cs_etm_index *index,
-			  struct cs_etm_part *first, struct cs_etm_part *end, bool synced)
+void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct auxtrace_index *index,
+			  struct cs_etm_queued *first, struct cs_etm_queued *end, bool synced)
 {
-	struct cs_etm_part *part;
+	struct cs_etm_queued *queued;
 
 	/* Nothing orders the records of one thread's ring against those of another. */
 	if (index->per_thread && turns->undated)
 		return;
 
-	for (part = first; part < end; part++) {
-		struct cs_etm_stream *stream = &part->stream;
-		struct cs_etm_cpu_turns *cpu = stream->unit ? &turns->cpus[part->cpu] : NULL;
+	for (queued = first; queued < end; queued++) {
+		struct cs_etm_stream *stream = &queued->stream;
+		struct cs_etm_cpu_turns *cpu = stream->unit ? &turns->cpus[queued->cpu] : NULL;
 
 		if (!cpu)
 			continue;
@@ -310,23 +257,24 @@ void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct cs_etm_index 
 		}
 		/* A record with trace on a CPU's ring emptied the sink of all its units. */
 		find_turns(cpu, stream,
-			   max(cpu->earlier_record, index->per_thread ? 0 : part->slice->emptied));
+			   max(cpu->earlier_record, index->per_thread ? 0 : queued->slice->emptied));
 
-		cpu->countable &= !stream->headless && has_several_threads(stream) && lacks_ids(stream);
+		cpu->countable &= !stream->headless && has_several_threads(stream) &&
+				  cs_etm_stream__lacks_ids(stream);
 		stream->starts += cpu->starts;
-		cpu->countable = cpu->countable && count_starts(stream, &cpu->starts);
+		cpu->countable = cpu->countable && cs_etm_stream__count_starts(stream, &cpu->starts);
 	}
 
-	for (part = first; part < end; part++) {
-		struct cs_etm_stream *stream = &part->stream;
+	for (queued = first; queued < end; queued++) {
+		struct cs_etm_stream *stream = &queued->stream;
 		const struct cs_etm_turn *turn = stream->turns;
 		u32 recorded;
 
-		if (!stream->unit || !turns->cpus[part->cpu].countable)
+		if (!stream->unit || !turns->cpus[queued->cpu].countable)
 			continue;
 		recorded = turn[stream->nr_turns - 1].starts - turn->starts +
 			   (turn->kind == CS_ETM_TURN_START);
-		stream->counted = recorded >= turns->cpus[part->cpu].starts;
-		stream->unseen = recorded - turns->cpus[part->cpu].starts;
+		stream->counted = recorded >= turns->cpus[queued->cpu].starts;
+		stream->unseen = recorded - turns->cpus[queued->cpu].starts;
 	}
 }

@@ -9,10 +9,11 @@
 #ifndef __PERF_CS_ETM_TURNS_H
 #define __PERF_CS_ETM_TURNS_H
 
-#include "cs-etm-decoder/cs-etm-context.h"
+#include <linux/types.h>
+#include <stdbool.h>
 
-struct cs_etm_index;
-struct cs_etm_part;
+struct auxtrace_index;
+struct cs_etm_queued;
 struct evlist;
 struct intlist;
 struct perf_sample;
@@ -37,7 +38,7 @@ int cs_etm_turns__add_event(struct cs_etm_turns *turns, const union perf_event *
  * Give the streams from @first to @end, which are all those of one slice, their
  * turns. Slices must come in order. With @synced, time will tell the turns apart.
  */
-void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct cs_etm_index *index,
-			  struct cs_etm_part *first, struct cs_etm_part *end, bool synced);
+void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct auxtrace_index *index,
+			  struct cs_etm_queued *first, struct cs_etm_queued *end, bool synced);
 
 #endif /* __PERF_CS_ETM_TURNS_H */

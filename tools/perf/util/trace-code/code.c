@@ -42,6 +42,7 @@ static bool move(struct code_window *window, struct code_view view, u64 addr)
 		return false;
 
 	window->view = code_view__key(view);
+	window->generation = window->code->spaces.generation;
 	window->start = addr;
 	window->size = min_t(u64, chunk->size - offset - 1, last - addr) + 1;
 	window->data = chunk->data + offset;
@@ -51,8 +52,8 @@ static bool move(struct code_window *window, struct code_view view, u64 addr)
 size_t code_window__get(struct code_window *window, struct code_view view, u64 addr,
 			  const u8 **data)
 {
-	if ((addr - window->start >= window->size || window->view != code_view__key(view)) &&
-	    !move(window, view, addr))
+	if ((addr - window->start >= window->size || window->view != code_view__key(view) ||
+	     window->generation != window->code->spaces.generation) && !move(window, view, addr))
 		return 0;
 
 	*data = window->data + (addr - window->start);

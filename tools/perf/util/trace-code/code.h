@@ -3,6 +3,7 @@
 #ifndef __PERF_TRACE_CODE_CODE_H
 #define __PERF_TRACE_CODE_CODE_H
 
+#include "auxtrace/loss.h"
 #include "trace-code/image.h"
 #include "trace-code/space.h"
 
@@ -18,6 +19,7 @@ struct code_window {
 	struct trace_code *code;
 	u64 view, start, size;
 	const u8 *data;
+	u32 generation;		/* of the spaces */
 	/* Of the last address, whether or not it could be read */
 	const struct code_mapping *mapping;
 	enum auxtrace_loss_cause cause;

@@ -1,7 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Read code through perf's dsos, but only from a file that is the one that ran. */
-#include <elf.h>
-#include <endian.h>
 #include <errno.h>
 #include <linux/kernel.h>
 #include <linux/perf_event.h>
@@ -10,10 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
-#include <unistd.h>
 
 #include "auxtrace/loss.h"
 #include "build-id.h"
+#include "trace-code/elf-facts.h"
 #include "trace-code/files.h"
 #include "dso.h"
 #include "env.h"
@@ -30,54 +28,11 @@ struct file {
 	struct map *map;
 	u64 start;		/* of a kernel map, before loading it moved anything */
 	bool checked;
-	u64 code_end;		/* 0 until someone asks */
+	struct code_elf_facts elf;
 	int cause;		/* why it must not be used */
 	size_t size;
 	u8 bytes[];
 };
-
-/*
- * Without a build ID, the host's own file of that name is what perf finds. But
- * perf inject --jit labels its files with the host's architecture too.
- */
-static bool is_foreign(int fd)
-{
-	Elf32_Ehdr ehdr;
-	u16 machine;
-
-	if (pread(fd, &ehdr, sizeof(ehdr), 0) != sizeof(ehdr) ||
-	    memcmp(ehdr.e_ident, ELFMAG, SELFMAG))
-		return false;
-	machine = ehdr.e_ident[EI_DATA] == ELFDATA2MSB ? be16toh(ehdr.e_machine) :
-							 le16toh(ehdr.e_machine);
-	return machine != EM_AARCH64 && machine != EM_ARM;
-}
-
-/*
- * perf takes a module to start with its .text. The loader lays code out in the
- * order of the sections, and a PLT before .text has a size that no file tells.
- */
-static bool starts_with_plt(int fd)
-{
-	Elf64_Shdr section = {}, names = {};
-	char name[sizeof(".plt")] = "";
-	Elf64_Ehdr ehdr;
-
-	if (pread(fd, &ehdr, sizeof(ehdr), 0) != sizeof(ehdr) ||
-	    ehdr.e_ident[EI_CLASS] != ELFCLASS64 ||
-	    pread(fd, &names, sizeof(names), ehdr.e_shoff + ehdr.e_shstrndx * sizeof(names)) <= 0)
-		return false;
-
-	for (u16 i = 0; i < ehdr.e_shnum; i++) {
-		if (pread(fd, &section, sizeof(section), ehdr.e_shoff + i * sizeof(section)) <= 0 ||
-		    pread(fd, name, sizeof(name), names.sh_offset + section.sh_name) <= 0 ||
-		    !memcmp(name, ".text", sizeof(name)))
-			break;
-		if (!memcmp(name, ".plt", sizeof(name)))
-			return true;
-	}
-	return false;
-}
 
 /* Without a build ID, perf takes its own vDSO for the traced one. */
 static bool is_other_kernel(const struct machine *machine)
@@ -105,12 +60,31 @@ static int check(struct file *file, struct dso *dso)
 	if (dso__has_build_id(dso) &&
 	    (filename__read_build_id(path, &found) <= 0 || !dso__build_id_equal(dso, &found)))
 		cause = AUXTRACE_LOSS_BUILD_ID;
-	else if (!dso__has_build_id(dso) && !code_is_jitted(file->image.name) && is_foreign(fd))
-		cause = AUXTRACE_LOSS_NO_CODE;
-	else if (file->image.unlinked && starts_with_plt(fd))
-		cause = AUXTRACE_LOSS_NO_CODE;
+	else
+		code_elf_facts__read(&file->elf, fd);
 	dso__data_put_fd(dso);
-	return cause;
+
+	/*
+	 * Without a build ID, the host's own file of that name is what perf finds. But
+	 * perf inject --jit labels its files with the host's architecture too.
+	 */
+	if (file->elf.foreign && !dso__has_build_id(dso) && !code_is_jitted(file->image.name))
+		return AUXTRACE_LOSS_NO_CODE;
+	/*
+	 * perf takes a module to start with its .text. The loader lays code out in the
+	 * order of the sections, and a PLT before .text has a size that no file tells.
+	 */
+	return file->image.unlinked && file->elf.plt_first ? AUXTRACE_LOSS_NO_CODE : cause;
+}
+
+static void check_once(struct file *file)
+{
+	errno = 0;
+	if (!file->checked)
+		file->cause = check(file, map__dso(file->map));
+	file->checked = true;
+	if (file->cause)
+		note_out_of_memory();
 }
 
 static ssize_t read_dso(struct code_image *image, u64 offset, u8 *buf, size_t size)
@@ -119,10 +93,7 @@ static ssize_t read_dso(struct code_image *image, u64 offset, u8 *buf, size_t si
 	struct dso *dso = map__dso(file->map);
 	ssize_t ret = 0;
 
-	errno = 0;
-	if (!file->checked)
-		file->cause = check(file, dso);
-	file->checked = true;
+	check_once(file);
 	if (!file->cause && offset <= (u64)INT64_MAX - size)
 		ret = dso__data_read_offset(dso, file->machine, offset, buf, size);
 
@@ -206,35 +177,13 @@ struct code_image *code_image__new_bytes(struct list_head *list, const char *nam
 	return &file->image;
 }
 
-/* The end of the last executable segment in a little-endian 64-bit file, or 0 */
-static u64 read_code_end(struct code_image *image)
-{
-	Elf64_Ehdr ehdr;
-	Elf64_Phdr phdr;
-	u64 end = 0;
-
-	if (read_dso(image, 0, (u8 *)&ehdr, sizeof(ehdr)) != sizeof(ehdr) ||
-	    memcmp(ehdr.e_ident, ELFMAG, SELFMAG) || ehdr.e_ident[EI_CLASS] != ELFCLASS64 ||
-	    ehdr.e_ident[EI_DATA] != ELFDATA2LSB)
-		return 0;
-
-	for (u16 i = 0; i < le16toh(ehdr.e_phnum); i++) {
-		if (read_dso(image, le64toh(ehdr.e_phoff) + i * sizeof(phdr), (u8 *)&phdr,
-			     sizeof(phdr)) != sizeof(phdr))
-			return 0;
-		if (le32toh(phdr.p_type) == PT_LOAD && (le32toh(phdr.p_flags) & PF_X))
-			end = max_t(u64, end, le64toh(phdr.p_offset) + le64toh(phdr.p_memsz));
-	}
-	return end;
-}
-
 u64 code_image__code_end(struct code_image *image)
 {
 	struct file *file = container_of(image, struct file, image);
 
-	if (!file->code_end)
-		file->code_end = (image->read == read_dso ? read_code_end(image) : 0) ?: ~0ULL;
-	return file->code_end;
+	if (image->read == read_dso)
+		check_once(file);
+	return !file->cause && file->elf.code_end ? file->elf.code_end : ~0ULL;
 }
 
 struct map *code_image__map(const struct code_image *image)

@@ -10,15 +10,23 @@
 
 #define CODE_CHUNK_SIZE	(64 * 1024)
 #define CODE_CHUNK_HASH_BITS	12
+#define CODE_IMAGE_EXTENTS	4
 #define CODE_IMAGE_NO_MEMORY	(-0x1000)
 
 struct auxtrace_pool;
+
+/* Bytes of an image that were mapped in one piece */
+struct code_extent {
+	u64 offset, size;
+	u32 number;
+};
 
 /* A file, or whatever else holds code */
 struct code_image {
 	const char *name;
 	/* Branches that leave it may not have been given their targets. */
 	bool unlinked;
+	struct code_extent extents[CODE_IMAGE_EXTENTS];		/* the first few */
 	/*
 	 * Called on the main thread alone. Returns the number of bytes read, or
 	 * minus an enum auxtrace_loss_cause, or CODE_IMAGE_NO_MEMORY. NULL if

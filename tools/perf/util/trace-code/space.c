@@ -1,11 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Find what was mapped at an address at a time.
- *
- * Each space has a segment tree over the starts and ends of its mappings. A
- * node lists, oldest first, the mappings that cover all of its addresses, so a
- * search stays quick however often an address was reused.
- */
+/* Keep the mappings of each space in order, and the spaces of each thread. */
 #include <errno.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
@@ -13,332 +7,269 @@
 #include <string.h>
 
 #include "auxtrace/search.h"
-#include "trace-code/space.h"
+#include "intlist.h"
+#include "trace-code/history.h"
+#include "trace-code/image.h"
 
-#define MAX_MEMBERS		(1U << 26)
-/* Past this many steps, a mapping is taken to replace something. */
-#define MAX_REPLACE_STEPS	64
+#define MAX_MEMBERS	(1U << 26)
+/* A walk over the addresses of a mapping gives up after so many changes. */
+#define MAX_STEPS	64
+/* An exec maps the program and its interpreter. */
+#define EXEC_MAPPINGS	2
+
+/* Among the mappings of one event: marks, then inherited ones, own ones, and backdated ones */
+#define ORDER_OWN	(~0U - 1)
+#define ORDER_BACKDATED	(~0U)
 
 struct code_space {
-	u32 parent;
-	u32 inherited;		/* the newest mapping of the parent that it sees */
-	u32 first, end;		/* its mappings; the first is empty, and marks its start */
-	u32 nr_leaves;
-	u64 *bounds;		/* the first address of each leaf */
-	u32 *nodes;		/* node N lists lists[nodes[N]] to lists[nodes[N + 1] - 1] */
-	u32 *lists;
+	struct code_mapping *mappings;	/* the first marks its start */
+	size_t nr, size;
+	struct code_history history;
+	u32 parent;		/* until its mappings have been copied */
+	u32 nr_added, nr_owners, exec_left;
+	bool changed;
 };
 
-/* An array is full whenever its number of members is a power of two. */
-static int append(void *pointer, u32 *nr, const void *member, size_t size)
+struct owners {
+	size_t nr, size;
+	struct code_owner *list;
+};
+
+static int make_room(void *pointer, size_t *size, size_t nr, size_t member_size)
 {
-	void **array = pointer;
+	void **array = pointer, *grown;
 
-	if (!(*nr & (*nr - 1))) {
-		void *grown = *nr < MAX_MEMBERS ? reallocarray(*array, 2 * *nr ?: 1, size) : NULL;
-
-		if (!grown)
-			return -ENOMEM;
-		*array = grown;
-	}
-	memcpy(*array + (*nr)++ * size, member, size);
+	if (nr < *size)
+		return 0;
+	grown = nr < MAX_MEMBERS ? reallocarray(*array, 2 * nr + 1, member_size) : NULL;
+	if (!grown)
+		return -ENOMEM;
+	*array = grown;
+	*size = 2 * nr + 1;
 	return 0;
 }
 
-int code_spaces__map(struct code_spaces *all, const struct code_mapping *mapping)
-{
-	struct code_mapping copy = *mapping;
+#define append(array, size, nr, member) \
+	(make_room(&(array), &(size), nr, sizeof(*(array))) ?: ((array)[(nr)++] = (member), 0))
 
-	/* The mark of a space's start sorts before all else. */
-	copy.order = copy.start > copy.last ? 0 : ~all->nr_mappings;
-	return append(&all->mappings, &all->nr_mappings, &copy, sizeof(copy));
+static int add_mapping(struct code_spaces *all, u32 number, struct code_mapping mapping)
+{
+	struct code_space *space = all->spaces[number];
+
+	if (!space->changed && append(all->changed, all->changed_size, all->nr_changed, number))
+		return -ENOMEM;
+	space->changed = true;
+	return append(space->mappings, space->size, space->nr, mapping);
 }
 
-int code_spaces__add(struct code_spaces *all, u32 parent, u32 event)
+int code_spaces__map(struct code_spaces *all, u32 number, const struct code_mapping *mapping)
 {
-	struct code_mapping mark = { .start = 1, .space = all->nr_spaces, .event = event };
-	struct code_space space = { .parent = parent };
+	struct code_space *space = all->spaces[number];
+	struct code_mapping copy = *mapping;
 
-	return append(&all->spaces, &all->nr_spaces, &space, sizeof(space)) ?:
-	       code_spaces__map(all, &mark) ?: (int)mark.space;
+	copy.order = ORDER_OWN - space->nr_added++;
+	copy.fresh = true;
+	copy.by_exec = space->exec_left;
+	space->exec_left -= copy.by_exec;
+	return add_mapping(all, number, copy);
 }
 
 int code_spaces__exec(struct code_spaces *all, u32 space, u32 event)
 {
-	struct code_mapping nothing = { .last = ~0ULL, .space = space, .event = event };
-
-	return code_spaces__map(all, &nothing);
+	all->spaces[space]->exec_left = EXEC_MAPPINGS;
+	return add_mapping(all, space, (struct code_mapping) { .event = event, .order = ORDER_OWN });
 }
 
-int code_spaces__own(struct code_spaces *all, const struct code_owner *owner)
+int code_spaces__add(struct code_spaces *all, u32 parent, u32 event)
 {
-	return append(&all->owners, &all->nr_owners, owner, sizeof(*owner));
+	struct code_space *space = zalloc(sizeof(*space));
+	u32 number = all->nr_spaces;
+
+	if (!space || append(all->spaces, all->spaces_size, all->nr_spaces, space)) {
+		free(space);
+		return -ENOMEM;
+	}
+	space->parent = parent;
+	return add_mapping(all, number, (struct code_mapping) { .event = event }) ?: (int)number;
+}
+
+int code_spaces__own(struct code_spaces *all, pid_t tid, const struct code_owner *owner)
+{
+	struct int_node *node = intlist__findnew(all->threads, tid);
+	struct owners *owners = node ? node->priv ?: zalloc(sizeof(*owners)) : NULL;
+
+	if (node)
+		node->priv = owners;
+	if (!owners || append(owners->list, owners->size, owners->nr, *owner))
+		return -ENOMEM;
+	all->spaces[owner->space]->nr_owners++;
+	return 0;
+}
+
+static void free_space(struct code_spaces *all, u32 number)
+{
+	struct code_space *space = all->spaces[number];
+
+	if (!space)
+		return;
+	code_history__exit(&space->history);
+	free(space->mappings);
+	zfree(&all->spaces[number]);
+}
+
+void code_spaces__disown(struct code_spaces *all, pid_t tid, u32 event)
+{
+	struct int_node *node = intlist__find(all->threads, tid);
+	struct owners *owners = node ? node->priv : NULL;
+	size_t gone = 0;
+
+	for (; owners && gone < owners->nr && owners->list[gone].event <= event; gone++) {
+		if (!--all->spaces[owners->list[gone].space]->nr_owners)
+			free_space(all, owners->list[gone].space);
+	}
+	if (owners && gone < owners->nr) {
+		owners->nr -= gone;
+		memmove(owners->list, owners->list + gone, owners->nr * sizeof(*owners->list));
+	} else if (node) {
+		free(owners ? owners->list : NULL);
+		free(owners);
+		intlist__remove(all->threads, node);
+	}
 }
 
 int code_spaces__init(struct code_spaces *all)
 {
-	memset(all, 0, sizeof(*all));
-	while (all->nr_spaces < CODE_FIXED_SPACES) {
-		if (code_spaces__add(all, CODE_SPACE_NONE, 0) < 0)
-			return -ENOMEM;
-	}
-	return 0;
-}
+	int ret = 0;
 
-static void free_tree(struct code_space *space)
-{
-	zfree(&space->bounds);
-	zfree(&space->nodes);
-	zfree(&space->lists);
-	space->nr_leaves = 0;
+	*all = (struct code_spaces) { .threads = intlist__new(NULL) };
+	while (ret >= 0 && all->nr_spaces < CODE_FIXED_SPACES)
+		ret = code_spaces__add(all, CODE_SPACE_NONE, 0);
+	return all->threads ? min(ret, 0) : -ENOMEM;
 }
 
 void code_spaces__exit(struct code_spaces *all)
 {
-	for (u32 i = 0; i < all->nr_spaces; i++)
-		free_tree(&all->spaces[i]);
+	while (all->threads && !intlist__empty(all->threads))
+		code_spaces__disown(all, intlist__first(all->threads)->i, ~0U);
+	while (all->nr_spaces)
+		free_space(all, --all->nr_spaces);
+	intlist__delete(all->threads);
 	free(all->spaces);
-	free(all->mappings);
-	free(all->owners);
-	memset(all, 0, sizeof(*all));
+	free(all->changed);
+	*all = (struct code_spaces) {};
+}
+
+static const struct code_space *space_of(const struct code_spaces *all, u32 number)
+{
+	return all->spaces[number] ?: all->spaces[CODE_SPACE_NONE];
+}
+
+/* The newest mapping at @event. Before a space starts, it is as at its start. */
+static u32 mapping_at(const struct code_space *space, u32 event)
+{
+	event = max(event, space->mappings->event);
+	return auxtrace_bisect(1, space->nr, i, space->mappings[i].event > event) - 1;
+}
+
+static int compare_numbers(const void *a, const void *b)
+{
+	return auxtrace_compare(*(const u32 *)a, *(const u32 *)b);
+}
+
+/*
+ * List, in order, the last mark up to mapping @upto, and the mappings that no
+ * newer one up to there covers. perf's own maps outlive an exec, so these do too.
+ */
+static u32 *list_uncovered(const struct code_space *space, u32 upto, u32 *nr)
+{
+	const struct code_history *history = &space->history;
+	u32 *list = calloc(history->nr_leaves + 1, sizeof(*list));
+	u64 last = 0;
+
+	if (!list)
+		return NULL;
+	for (u32 i = 0; i < history->nr_leaves; i++)
+		list[i] = code_history__newest(history, upto, history->bounds[i], &last);
+	list[history->nr_leaves] = space->mappings[upto].program;
+	qsort(list, history->nr_leaves + 1, sizeof(*list), compare_numbers);
+
+	*nr = 0;
+	for (u32 i = 0; i <= history->nr_leaves; i++) {
+		if (list[i] && (!*nr || list[i] != list[*nr - 1]))
+			list[(*nr)++] = list[i];
+	}
+	return list;
+}
+
+static int inherit(struct code_space *space, const struct code_space *parent)
+{
+	u32 start = space->mappings->event, nr;
+	u32 *list = list_uncovered(parent, mapping_at(parent, start), &nr);
+	int err = list ? 0 : -ENOMEM;
+
+	for (u32 i = 0; !err && i < nr; i++) {
+		struct code_mapping copy = parent->mappings[list[i]];
+
+		copy.event = start;
+		copy.order = i + 1;
+		err = append(space->mappings, space->size, space->nr, copy);
+	}
+	space->parent = CODE_SPACE_NONE;
+	free(list);
+	return err;
 }
 
 static int compare_mappings(const void *left, const void *right)
 {
 	const struct code_mapping *a = left, *b = right;
 
-	return auxtrace_compare(a->space, b->space) ?:
-	       auxtrace_compare(a->event, b->event) ?:
-	       auxtrace_compare(a->order, b->order);
+	return auxtrace_compare(a->event, b->event) ?: auxtrace_compare(a->order, b->order);
 }
 
-static int compare_owners(const void *left, const void *right)
+static int rebuild(struct code_space *space)
 {
-	const struct code_owner *a = left, *b = right;
+	struct code_mapping *mappings = space->mappings;
 
-	return auxtrace_compare(a->tid, b->tid) ?: auxtrace_compare(a->event, b->event);
+	qsort(mappings, space->nr, sizeof(*mappings), compare_mappings);
+	for (u32 i = 1; i < space->nr; i++)
+		mappings[i].program = mappings[i].image ? mappings[i - 1].program : i;
+	return code_history__build(&space->history, mappings, space->nr);
 }
 
-static int compare_bounds(const void *a, const void *b)
+/* Drop the mappings that were covered before event @oldest, if they are half of all. */
+static int prune(struct code_space *space, u32 oldest)
 {
-	return auxtrace_compare(*(const u64 *)a, *(const u64 *)b);
-}
+	u32 upto = mapping_at(space, oldest), nr, *list;
 
-static u32 leaf_of(const struct code_space *space, u64 addr)
-{
-	return auxtrace_bisect(0, space->nr_leaves, i, space->bounds[i] > addr) - 1;
-}
-
-static void enter(struct code_space *space, u32 node, u32 index)
-{
-	if (space->lists)
-		space->lists[--space->nodes[node]] = index;
-	else
-		space->nodes[node]++;
-}
-
-/* Count the entries of each node or, once there are lists, fill those from their ends. */
-static void enter_mappings(const struct code_spaces *all, struct code_space *space)
-{
-	for (u32 i = space->end - 1; i > space->first; i--) {
-		u32 low = space->nr_leaves + leaf_of(space, all->mappings[i].start);
-		u32 high = space->nr_leaves + leaf_of(space, all->mappings[i].last) + 1;
-
-		for (; low < high; low /= 2, high /= 2) {
-			if (low & 1)
-				enter(space, low++, i);
-			if (high & 1)
-				enter(space, --high, i);
-		}
-	}
-}
-
-static int build_tree(const struct code_spaces *all, struct code_space *space)
-{
-	u64 *bounds = calloc(2 * (space->end - space->first), sizeof(*bounds));
-	u32 nr = 1;
-
-	free_tree(space);
-	space->bounds = bounds;
-	if (!bounds)
+	if (upto < space->nr / 2 || upto < 2 * space->history.nr_leaves)
+		return 0;
+	list = list_uncovered(space, upto, &nr);
+	if (!list)
 		return -ENOMEM;
-
-	for (u32 i = space->first + 1; i < space->end; i++) {
-		bounds[nr++] = all->mappings[i].start;
-		bounds[nr++] = all->mappings[i].last + 1;
-	}
-	qsort(bounds, nr, sizeof(*bounds), compare_bounds);
-	for (u32 i = 0; i < nr; i++) {
-		if (!i || bounds[i] != bounds[space->nr_leaves - 1])
-			bounds[space->nr_leaves++] = bounds[i];
-	}
-
-	space->nodes = calloc(2 * space->nr_leaves + 1, sizeof(*space->nodes));
-	if (!space->nodes)
-		return -ENOMEM;
-	enter_mappings(all, space);
-	for (u32 node = 1; node <= 2 * space->nr_leaves; node++)
-		space->nodes[node] += space->nodes[node - 1];
-
-	space->lists = calloc(space->nodes[2 * space->nr_leaves] + 1, sizeof(*space->lists));
-	if (!space->lists)
-		return -ENOMEM;
-	enter_mappings(all, space);
-	return 0;
-}
-
-/* The newest mapping of a space at @event */
-static u32 mapping_at(const struct code_spaces *all, const struct code_space *space, u32 event)
-{
-	return auxtrace_bisect(space->first + 1, space->end, i, all->mappings[i].event > event) - 1;
-}
-
-int code_spaces__seal(struct code_spaces *all)
-{
-	u32 next = 0;
-
-	qsort(all->mappings, all->nr_mappings, sizeof(*all->mappings), compare_mappings);
-	if (all->nr_owners)
-		qsort(all->owners, all->nr_owners, sizeof(*all->owners), compare_owners);
-
-	for (u32 i = 0; i < all->nr_spaces; i++) {
-		struct code_space *space = &all->spaces[i], *parent = &all->spaces[space->parent];
-
-		space->first = next;
-		while (next < all->nr_mappings && all->mappings[next].space == i)
-			next++;
-		space->end = next;
-		space->inherited = mapping_at(all, parent, all->mappings[space->first].event);
-		if (space->inherited == parent->first)
-			space->inherited = parent->inherited;
-		if (build_tree(all, space))
-			return -ENOMEM;
-	}
-	return 0;
-}
-
-const struct code_owner *code_spaces__owner(const struct code_spaces *all, pid_t tid,
-						u32 event, u32 *next)
-{
-	const struct code_owner *owners = all->owners;
-	u32 after = auxtrace_bisect(0, all->nr_owners, i, owners[i].tid > tid ||
-				  (owners[i].tid == tid && owners[i].event > event));
-
-	/* A thread can run before the first event that names it. */
-	if (!after || owners[after - 1].tid != tid) {
-		if (after == all->nr_owners || owners[after].tid != tid)
-			return NULL;
-		after++;
-	}
-	if (after < all->nr_owners && owners[after].tid == tid)
-		*next = min(*next, owners[after].event);
-	return &owners[after - 1];
-}
-
-struct code_view code_spaces__view(const struct code_spaces *all, u32 number,
-				       u32 from, u32 to, u32 *next)
-{
-	const struct code_space *space = &all->spaces[number];
-	struct code_view view = {
-		.oldest = mapping_at(all, space, from),
-		.newest = mapping_at(all, space, to),
-	};
-
-	if (view.newest + 1 < space->end)
-		*next = min(*next, all->mappings[view.newest + 1].event);
-	return view;
+	for (u32 i = 0; i < nr; i++)
+		space->mappings[i + 1] = space->mappings[list[i]];
+	memmove(space->mappings + nr + 1, space->mappings + upto + 1,
+		(space->nr - upto - 1) * sizeof(*space->mappings));
+	space->nr -= upto - nr;
+	free(list);
+	return rebuild(space);
 }
 
 /*
- * The newest mapping of @addr that is no newer than mapping @upto, in that
- * one's space or inherited. Returns 0 for none, and lowers @*last.
+ * Does mapping number @index take addresses from an older one after number @from?
+ * With @other_code, one with the same code does not count.
  */
-static u32 newest(const struct code_spaces *all, u32 upto, u64 addr, u64 *last)
+static bool covers(const struct code_space *space, u32 index, u32 from, bool other_code)
 {
-	u32 found = 0;
-
-	while (upto && !found) {
-		const struct code_space *space = &all->spaces[all->mappings[upto].space];
-		u32 leaf = leaf_of(space, addr);
-
-		if (leaf + 1 < space->nr_leaves)
-			*last = min(*last, space->bounds[leaf + 1] - 1);
-
-		for (u32 node = space->nr_leaves + leaf; node; node /= 2) {
-			u32 after = auxtrace_bisect(space->nodes[node], space->nodes[node + 1], i,
-						  space->lists[i] > upto);
-
-			if (after > space->nodes[node])
-				found = max(found, space->lists[after - 1]);
-		}
-		upto = space->inherited;
-	}
-	return found;
-}
-
-static bool same_code(const struct code_mapping *a, const struct code_mapping *b)
-{
-	return a->image == b->image && a->start - a->offset == b->start - b->offset;
-}
-
-const struct code_mapping *code_spaces__find(const struct code_spaces *all,
-						 struct code_view view, u64 addr, u64 *last,
-						 bool *ambiguous)
-{
-	const struct code_mapping *found = NULL;
-	u32 index = view.newest + 1;
-
-	*last = ~0ULL;
-	*ambiguous = false;
-	/* A parent's mappings have lower numbers than all of its child's. */
-	do {
-		const struct code_mapping *mapping;
-
-		index = newest(all, index - 1, addr, last);
-		mapping = &all->mappings[index];
-		if (mapping->image && found)
-			*ambiguous = !same_code(mapping, found) && !mapping->yields &&
-				     !(found->jitted && mapping->anonymous);
-		else if (mapping->image)
-			found = mapping;
-	} while (index > view.oldest && !*ambiguous);
-	return found;
-}
-
-bool code_spaces__replaces(const struct code_spaces *all, u32 index)
-{
-	const struct code_mapping *mapping = &all->mappings[index];
-	u64 addr = mapping->start, last = mapping->last;
-	u32 older = index;
-
-	if (!mapping->image)
-		return false;
-
-	for (int step = 0; step < MAX_REPLACE_STEPS; step++) {
-		/* perf's own maps outlive an exec, so look behind those. */
-		older = newest(all, older - 1, addr, &last);
-		if (older && !all->mappings[older].image)
-			continue;
-		if (older && !same_code(&all->mappings[older], mapping))
-			return true;
-		if (last == mapping->last)
-			return false;
-		addr = last + 1;
-		last = mapping->last;
-		older = index;
-	}
-	return true;
-}
-
-bool code_spaces__overlaps(const struct code_spaces *all, u32 index)
-{
-	const struct code_mapping *mapping = &all->mappings[index];
+	const struct code_mapping *mapping = &space->mappings[index];
 	u64 addr = mapping->start;
 
-	for (int step = 0; step < MAX_REPLACE_STEPS; step++) {
+	for (int step = 0; step < MAX_STEPS; step++) {
 		u64 last = mapping->last;
+		u32 older = code_history__newest(&space->history, index - 1, addr, &last);
 
-		if (all->mappings[newest(all, index - 1, addr, &last)].image)
+		if (older > from &&
+		    !(other_code && code_mapping__same_code(&space->mappings[older], mapping)))
 			break;
 		if (last == mapping->last)
 			return false;
@@ -347,11 +278,177 @@ bool code_spaces__overlaps(const struct code_spaces *all, u32 index)
 	return true;
 }
 
-u32 code_spaces__program(const struct code_spaces *all, struct code_view view)
+/*
+ * The kernel's event for a program or an interpreter spans all of its segments.
+ * The holes between them are then unmapped without an event, and used again.
+ */
+static void trim_to_code(struct code_mapping *mapping, u64 end)
 {
-	u64 last = 0;
+	if (end > mapping->offset && end - mapping->offset <= mapping->last - mapping->start)
+		mapping->last = mapping->start + (end - mapping->offset) - 1;
+}
 
-	/* Only an exec covers the last address. */
-	return max(newest(all, view.newest, ~0ULL, &last),
-		   all->spaces[all->mappings[view.newest].space].first);
+static void find_extent(struct code_spaces *all, struct code_mapping *mapping)
+{
+	struct code_extent *known = mapping->image->extents;
+	u64 size = mapping->last - mapping->start;
+
+	for (int i = 0; !mapping->extent && i < CODE_IMAGE_EXTENTS; i++, known++) {
+		if (!known->number)
+			*known = (struct code_extent) { mapping->offset, size, ++all->nr_extents };
+		if (known->offset == mapping->offset && known->size == size)
+			mapping->extent = known->number;
+	}
+}
+
+/*
+ * An event without a time can come later than the trace that needs it: from
+ * another thread's ring, or from --tail-synthesize. If nothing else had its
+ * addresses, the mapping may as well have been there since its program started.
+ */
+static int backdate(struct code_space *space, struct code_commit *commit)
+{
+	bool any = false;
+	int err = 0;
+
+	for (u32 i = 1; !err && i < space->nr; i++) {
+		struct code_mapping *mapping = &space->mappings[i];
+
+		if (!mapping->fresh || !mapping->undated || covers(space, i, mapping->program, false))
+			continue;
+		any = true;
+		mapping->event = space->mappings[mapping->program].event;
+		mapping->order = ORDER_BACKDATED;
+		err = commit->backdated(commit, mapping->undated - 1, mapping->event);
+	}
+	return err ?: any ? rebuild(space) : 0;
+}
+
+static int commit_space(struct code_spaces *all, u32 number, struct code_commit *commit)
+{
+	struct code_space *space = all->spaces[number];
+	bool user = number >= CODE_FIXED_SPACES;
+	int err = space->parent ? inherit(space, space_of(all, space->parent)) : 0;
+
+	space->changed = false;
+	for (u32 i = 1; user && i < space->nr; i++) {
+		struct code_mapping *mapping = &space->mappings[i];
+
+		if (mapping->fresh && mapping->by_exec && commit->code_end)
+			trim_to_code(mapping, commit->code_end(mapping->image));
+		if (mapping->fresh && !mapping->anonymous)
+			find_extent(all, mapping);
+	}
+	err = err ?: rebuild(space) ?: user && commit->backdated ? backdate(space, commit) : 0;
+
+	for (u32 i = 1; !err && i < space->nr; i++) {
+		if (space->mappings[i].fresh && user && commit->reused && covers(space, i, 0, true))
+			err = commit->reused(commit, space->mappings[i].event);
+		space->mappings[i].fresh = false;
+	}
+	return err;
+}
+
+int code_spaces__commit(struct code_spaces *all, struct code_commit *commit)
+{
+	int err = 0;
+
+	if (!all->nr_changed)
+		return 0;
+	/* A parent has a lower number than its child, and is not pruned before that has its copy. */
+	qsort(all->changed, all->nr_changed, sizeof(*all->changed), compare_numbers);
+	for (size_t i = 0; !err && i < all->nr_changed; i++)
+		err = commit_space(all, all->changed[i], commit);
+	for (size_t i = 0; !err && i < all->nr_changed; i++)
+		err = prune(all->spaces[all->changed[i]], commit->oldest);
+	all->nr_changed = 0;
+	all->generation++;
+	return err;
+}
+
+const struct code_owner *code_spaces__owner(const struct code_spaces *all, pid_t tid, u32 event,
+					    u32 *next)
+{
+	const struct int_node *node = intlist__find(all->threads, tid);
+	const struct owners *owners = node ? node->priv : NULL;
+	size_t after;
+
+	if (!owners || !owners->nr)
+		return NULL;
+	/* A thread can run before the first event that names it. */
+	after = auxtrace_bisect(1, owners->nr, i, owners->list[i].event > event);
+	if (after < owners->nr)
+		*next = min(*next, owners->list[after].event);
+	return &owners->list[after - 1];
+}
+
+bool code_spaces__was_in(const struct int_node *thread, pid_t pid)
+{
+	const struct owners *owners = thread->priv;
+
+	for (size_t i = 0; i < owners->nr; i++) {
+		if (owners->list[i].pid == pid)
+			return true;
+	}
+	return false;
+}
+
+struct code_view code_spaces__view(const struct code_spaces *all, u32 number, u32 from, u32 to,
+				   u32 *next)
+{
+	const struct code_space *space = all->spaces[number];
+	u32 newest = mapping_at(space, to);
+
+	if (newest + 1 < space->nr)
+		*next = min(*next, space->mappings[newest + 1].event);
+	return (struct code_view) {
+		.space = number,
+		.oldest = space->mappings[from == to ? newest : mapping_at(space, from)].event,
+		.newest = space->mappings[newest].event,
+	};
+}
+
+const struct code_mapping *code_spaces__find(const struct code_spaces *all, struct code_view view,
+					     u64 addr, u64 *last, bool *ambiguous)
+{
+	const struct code_space *space = space_of(all, view.space);
+	const struct code_history *history = &space->history;
+	u32 oldest = mapping_at(space, view.oldest), exec = space->mappings[oldest].program, found;
+
+	*last = ~0ULL;
+	*ambiguous = false;
+	found = code_history__newest(history, mapping_at(space, view.newest), addr, last);
+	if (found <= exec)
+		return NULL;
+	if (found > oldest) {
+		oldest = max(exec, code_history__newest(history, oldest, addr, last));
+		*ambiguous = code_history__differs(history, oldest, found, addr);
+	}
+	return &space->mappings[found];
+}
+
+bool code_spaces__is_whole(const struct code_spaces *all, struct code_view view,
+			   const struct code_mapping *mapping)
+{
+	u64 addr = mapping->start, last;
+	bool ambiguous;
+
+	for (int step = 0; step < MAX_STEPS; step++, addr = last + 1) {
+		const struct code_mapping *found = code_spaces__find(all, view, addr, &last,
+								     &ambiguous);
+
+		if (!found || ambiguous || !code_mapping__same_code(found, mapping))
+			break;
+		if (last >= mapping->last)
+			return true;
+	}
+	return false;
+}
+
+u64 code_spaces__program(const struct code_spaces *all, struct code_view view)
+{
+	const struct code_space *space = space_of(all, view.space);
+	u32 mark = space->mappings[mapping_at(space, view.newest)].program;
+
+	return (u64)view.space << 32 | space->mappings[mark].event;
 }

@@ -24,144 +24,158 @@
 #include "util.h"
 
 #define LAUNCHER	"perf-exec"
-/* An exec maps the program and its interpreter. */
-#define EXEC_MAPPINGS	2
+/* In place of where an event is held */
+#define NOT_HELD	(~0ULL - 1)
 
-int code_tracker__init(struct code_tracker *maps, struct perf_session *session)
+int code_tracker__init(struct code_tracker *tracker, struct auxtrace_sideband *sideband)
 {
-	maps->session = session;
-	maps->processes = intlist__new(NULL);
-	maps->threads = intlist__new(NULL);
-	INIT_LIST_HEAD(&maps->images);
-	if (!maps->processes || !maps->threads)
-		return -ENOMEM;
-	return trace_code__init(&maps->code);
+	tracker->sideband = sideband;
+	tracker->processes = intlist__new(NULL);
+	INIT_LIST_HEAD(&tracker->images);
+	return tracker->processes ? trace_code__init(&tracker->code) : -ENOMEM;
 }
 
-void code_tracker__exit(struct code_tracker *maps)
+void code_tracker__exit(struct code_tracker *tracker)
 {
-	trace_code__exit(&maps->code);
-	code_images__delete(&maps->images);
-	intlist__delete(maps->processes);
-	intlist__delete(maps->threads);
-	auxtrace_dsos__clear(&maps->files);
-	zfree(&maps->barriers);
+	if (!tracker->sideband)
+		return;
+	trace_code__exit(&tracker->code);
+	code_images__delete(&tracker->images);
+	intlist__delete(tracker->processes);
+	auxtrace_dsos__clear(&tracker->files);
+	zfree(&tracker->reuses);
 }
 
-static int add_barrier(struct code_tracker *maps, u32 nr)
+static int add_reuse(struct code_commit *commit, u32 nr)
 {
-	if (realloc_array_as_needed(maps->barriers, maps->barriers_size, maps->nr_barriers, NULL))
+	struct code_tracker *tracker = container_of(commit, struct code_tracker, commit);
+
+	if (realloc_array_as_needed(tracker->reuses, tracker->reuses_size, tracker->nr_reuses, NULL))
 		return -ENOMEM;
-	maps->barriers[maps->nr_barriers++] = nr;
+	tracker->reuses[tracker->nr_reuses++] = nr;
 	return 0;
 }
 
-static int new_process(struct code_tracker *maps, pid_t pid, u32 parent, u32 nr)
+static const struct code_owner *last_owner(struct code_tracker *tracker, pid_t tid)
 {
-	struct int_node *node = intlist__findnew(maps->processes, pid);
-	int space = node ? code_spaces__add(&maps->code.spaces, parent, nr) : -ENOMEM;
+	u32 next = 0;
+
+	return code_spaces__owner(&tracker->code.spaces, tid, ~0U, &next);
+}
+
+static int new_process(struct code_tracker *tracker, pid_t pid, u32 parent, u32 nr)
+{
+	struct int_node *node = intlist__findnew(tracker->processes, pid);
+	int space = node ? code_spaces__add(&tracker->code.spaces, parent, nr) : -ENOMEM;
 
 	if (space >= 0)
 		node->priv = (void *)(long)space;
 	return space;
 }
 
-static int space_of(struct code_tracker *maps, pid_t pid)
+static int space_of(struct code_tracker *tracker, pid_t pid)
 {
-	struct int_node *node = intlist__find(maps->processes, pid);
+	struct int_node *node = intlist__find(tracker->processes, pid);
 
-	return node ? (long)node->priv : CODE_SPACE_NONE;
+	return node && tracker->code.spaces.spaces[(long)node->priv] ? (long)node->priv :
+									CODE_SPACE_NONE;
 }
 
 /* Returns the thread's space. */
-static int add_thread(struct code_tracker *maps, pid_t pid, pid_t tid, u32 nr, bool forked)
+static int add_thread(struct code_tracker *tracker, pid_t pid, pid_t tid, u32 nr, bool forked)
 {
-	struct int_node *node = intlist__findnew(maps->threads, tid);
-	int space = space_of(maps, pid) ?: new_process(maps, pid, CODE_SPACE_NONE, 0);
-	struct code_owner owner = { .tid = tid, .pid = pid, .space = space, .event = nr };
+	int space = space_of(tracker, pid) ?: new_process(tracker, pid, CODE_SPACE_NONE, 0);
+	struct code_owner owner = { .pid = pid, .space = space, .event = nr };
+	const struct code_owner *last = last_owner(tracker, tid);
 
-	if (!node || space < 0)
-		return -ENOMEM;
-	if (!forked && (long)node->priv == space)
+	if (space < 0 || (!forked && last && last->space == owner.space))
 		return space;
-	if (node->priv && add_barrier(maps, nr))
+	if (last && add_reuse(&tracker->commit, nr))
 		return -ENOMEM;
+	return code_spaces__own(&tracker->code.spaces, tid, &owner) ?: space;
+}
 
-	node->priv = (void *)(long)space;
-	return code_spaces__own(&maps->code.spaces, &owner) ?: space;
+void code_tracker__forget(struct code_tracker *tracker, pid_t tid, u32 nr)
+{
+	u32 next = 0;
+	const struct code_owner *owner = code_spaces__owner(&tracker->code.spaces, tid, nr, &next);
+	struct int_node *process = owner ? intlist__find(tracker->processes, owner->pid) : NULL;
+
+	code_spaces__disown(&tracker->code.spaces, tid, nr);
+	if (process && !tracker->code.spaces.spaces[(long)process->priv])
+		intlist__remove(tracker->processes, process);
 }
 
 /* An event was written in the name of this thread, which it does not change. */
-static int see_thread(struct code_tracker *maps, pid_t pid, pid_t tid, u32 nr)
+static int see_thread(struct code_tracker *tracker, pid_t pid, pid_t tid, u32 nr)
 {
-	if (pid <= 0 || tid <= 0 || intlist__has_entry(maps->threads, tid))
+	if (pid <= 0 || tid <= 0 || last_owner(tracker, tid))
 		return 0;
-	return add_thread(maps, pid, tid, nr, false);
+	return add_thread(tracker, pid, tid, nr, false);
 }
 
-static int add_fork(struct code_tracker *maps, const struct perf_record_fork *fork, u32 nr)
+static int add_fork(struct code_tracker *tracker, const struct perf_record_fork *fork, u32 nr)
 {
 	/* perf record makes up such forks for processes whose maps it goes on to list. */
 	bool inherits = !(fork->header.misc & PERF_RECORD_MISC_FORK_EXEC);
 
-	if (!inherits && space_of(maps, fork->pid))
-		return add_thread(maps, fork->pid, fork->tid, nr, false);
+	if (!inherits && space_of(tracker, fork->pid))
+		return add_thread(tracker, fork->pid, fork->tid, nr, false);
 	if (fork->pid != fork->ppid && fork->pid == fork->tid &&
-	    new_process(maps, fork->pid, inherits ? space_of(maps, fork->ppid) : 0, nr) < 0)
+	    new_process(tracker, fork->pid, inherits ? space_of(tracker, fork->ppid) : 0, nr) < 0)
 		return -ENOMEM;
-	return add_thread(maps, fork->pid, fork->tid, nr, true);
+	return add_thread(tracker, fork->pid, fork->tid, nr, true);
 }
 
-static int add_comm(struct code_tracker *maps, const struct perf_record_comm *comm, u32 nr)
+static int add_comm(struct code_tracker *tracker, const struct perf_record_comm *comm, u32 nr)
 {
-	int space = add_thread(maps, comm->pid, comm->tid, nr, false);
+	int space = add_thread(tracker, comm->pid, comm->tid, nr, false);
 
 	if (space < 0)
 		return space;
 	if (comm->header.size >= offsetof(typeof(*comm), comm) + sizeof(LAUNCHER) &&
 	    !memcmp(comm->comm, LAUNCHER, sizeof(LAUNCHER)))
-		maps->launcher = space;
-	else if (maps->launcher == (u32)space)
-		maps->launcher = CODE_SPACE_NONE;
+		tracker->launcher = space;
+	else if (tracker->launcher == (u32)space)
+		tracker->launcher = CODE_SPACE_NONE;
 
 	if (!(comm->header.misc & PERF_RECORD_MISC_COMM_EXEC))
 		return 0;
-	return code_spaces__exec(&maps->code.spaces, space, nr);
+	return code_spaces__exec(&tracker->code.spaces, space, nr);
 }
 
-static int add_mapping(struct code_tracker *maps, u32 space, u32 nr, u64 start, u64 size, u64 offset,
+static int add_mapping(struct code_tracker *tracker, u32 space, u32 nr, u64 start, u64 size, u64 offset,
 		       struct code_image *image)
 {
 	struct code_mapping mapping = {
 		.start = start,
-		/* The last address is kept for the mark of an exec. */
+		/* A mapping must end before the last address. */
 		.last = start + min(size, ~start) - 1,
 		.offset = offset,
 		.image = image,
-		.space = space,
 		.event = nr,
 		/* It runs next to nothing, which must not cost the workload its first buffer. */
-		.yields = space == maps->launcher,
-		.undated = maps->undated,
+		.yields = space == tracker->launcher,
+		.undated = tracker->undated,
 	};
 
 	if (!image)
 		return -ENOMEM;
 	mapping.anonymous = !image->read;
 	mapping.jitted = code_is_jitted(image->name);
-	return size && ~start ? code_spaces__map(&maps->code.spaces, &mapping) : 0;
+	return size && ~start ? code_spaces__map(&tracker->code.spaces, space, &mapping) : 0;
 }
 
-static struct code_image *image_of(struct code_tracker *maps, struct map *map, const char *name,
+static struct code_image *image_of(struct code_tracker *tracker, struct map *map, const char *name,
 				     bool anonymous)
 {
-	struct machine *machine = &maps->session->machines.host;
-	struct int_node *node = auxtrace_dsos__findnew(&maps->files, map__dso(map));
+	struct machine *machine = &tracker->sideband->session->machines.host;
+	struct int_node *node = auxtrace_dsos__findnew(&tracker->files, map__dso(map));
 
 	if (node && !node->priv && anonymous)
-		node->priv = code_image__new_bytes(&maps->images, name, NULL, 0);
+		node->priv = code_image__new_bytes(&tracker->images, name, NULL, 0);
 	else if (node && !node->priv)
-		node->priv = code_image__new_user(&maps->images, machine, map);
+		node->priv = code_image__new_user(&tracker->images, machine, map);
 	return node ? node->priv : NULL;
 }
 
@@ -191,12 +205,12 @@ static struct map *new_map(struct machine *machine, struct thread *thread, union
 			mmap2->flags, mmap2->filename, thread);
 }
 
-static int add_mmap(struct code_tracker *maps, union perf_event *event, u32 nr)
+static int add_mmap(struct code_tracker *tracker, union perf_event *event, u32 nr)
 {
 	bool second = event->header.type == PERF_RECORD_MMAP2;
 	const char *name = second ? event->mmap2.filename : event->mmap.filename;
 	const char *end = (const char *)event + event->header.size;
-	struct machine *machine = &maps->session->machines.host;
+	struct machine *machine = &tracker->sideband->session->machines.host;
 	const struct perf_record_mmap *mmap = &event->mmap;
 	struct thread *thread;
 	struct map *map;
@@ -207,7 +221,7 @@ static int add_mmap(struct code_tracker *maps, union perf_event *event, u32 nr)
 	    (event->header.misc & PERF_RECORD_MISC_MMAP_DATA))
 		return 0;
 
-	ret = add_thread(maps, mmap->pid, mmap->tid, nr, false);
+	ret = add_thread(tracker, mmap->pid, mmap->tid, nr, false);
 	if (ret < 0)
 		return ret;
 
@@ -218,35 +232,35 @@ static int add_mmap(struct code_tracker *maps, union perf_event *event, u32 nr)
 	anonymous = is_anon_memory(name) || is_no_dso_memory(name) ||
 		    (second && (event->mmap2.flags & MAP_HUGETLB));
 	if (map && !anonymous)
-		ret = add_mapping(maps, ret, nr, mmap->start, mmap->len, map__pgoff(map),
-				  image_of(maps, map, name, false));
+		ret = add_mapping(tracker, ret, nr, mmap->start, mmap->len, map__pgoff(map),
+				  image_of(tracker, map, name, false));
 	else
-		ret = add_mapping(maps, ret, nr, mmap->start, mmap->len, mmap->start,
-				  map ? image_of(maps, map, name, true) :
-					code_image__new_bytes(&maps->images, name, NULL, 0));
+		ret = add_mapping(tracker, ret, nr, mmap->start, mmap->len, mmap->start,
+				  map ? image_of(tracker, map, name, true) :
+					code_image__new_bytes(&tracker->images, name, NULL, 0));
 	map__put(map);
 	thread__put(thread);
 	return ret;
 }
 
-static int add_text(struct code_tracker *maps, u32 nr, u64 addr, const u8 *bytes, u16 size)
+static int add_text(struct code_tracker *tracker, u32 nr, u64 addr, const u8 *bytes, u16 size)
 {
-	return add_mapping(maps, CODE_SPACE_KERNEL, nr, addr, size, 0,
-			   code_image__new_bytes(&maps->images, "[patched text]", bytes, size));
+	return add_mapping(tracker, CODE_SPACE_KERNEL, nr, addr, size, 0,
+			   code_image__new_bytes(&tracker->images, "[patched text]", bytes, size));
 }
 
-static int add_text_poke(struct code_tracker *maps, const struct perf_record_text_poke_event *poke,
+static int add_text_poke(struct code_tracker *tracker, const struct perf_record_text_poke_event *poke,
 			 u32 nr)
 {
 	if (poke->header.size < offsetof(typeof(*poke), bytes) + poke->old_len + poke->new_len)
 		return 0;
 
 	/* A copy of kcore may have either, so the first old bytes stand from the start. */
-	return add_text(maps, 0, poke->addr, poke->bytes, poke->old_len) ?:
-	       add_text(maps, nr, poke->addr, poke->bytes + poke->old_len, poke->new_len);
+	return add_text(tracker, 0, poke->addr, poke->bytes, poke->old_len) ?:
+	       add_text(tracker, nr, poke->addr, poke->bytes + poke->old_len, poke->new_len);
 }
 
-static int add_event(struct code_tracker *maps, union perf_event *event,
+static int add_event(struct code_tracker *tracker, union perf_event *event,
 		     const struct perf_sample *sample, u32 nr)
 {
 	if (sample->cpumode == PERF_RECORD_MISC_GUEST_KERNEL ||
@@ -255,39 +269,42 @@ static int add_event(struct code_tracker *maps, union perf_event *event,
 
 	switch (event->header.type) {
 	case PERF_RECORD_FORK:
-		return add_fork(maps, &event->fork, nr);
+		return add_fork(tracker, &event->fork, nr);
 	case PERF_RECORD_COMM:
-		return add_comm(maps, &event->comm, nr);
+		return add_comm(tracker, &event->comm, nr);
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		return sample->cpumode == PERF_RECORD_MISC_KERNEL ? 0 : add_mmap(maps, event, nr);
+		return sample->cpumode == PERF_RECORD_MISC_KERNEL ? 0 : add_mmap(tracker, event, nr);
 	case PERF_RECORD_TEXT_POKE:
-		return add_text_poke(maps, &event->text_poke, nr);
+		return add_text_poke(tracker, &event->text_poke, nr);
 	case PERF_RECORD_ITRACE_START:
-		return see_thread(maps, event->itrace_start.pid, event->itrace_start.tid, nr);
+		return see_thread(tracker, event->itrace_start.pid, event->itrace_start.tid, nr);
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		if (see_thread(maps, event->context_switch.next_prev_pid,
+		if (see_thread(tracker, event->context_switch.next_prev_pid,
 			       event->context_switch.next_prev_tid, nr) < 0)
 			return -ENOMEM;
 		break;
 	default:
 		break;
 	}
-	return see_thread(maps, sample->pid, sample->tid, nr);
+	return see_thread(tracker, sample->pid, sample->tid, nr);
 }
 
-int code_tracker__add_event(struct code_tracker *maps, union perf_event *event,
-			   const struct perf_sample *sample, u32 nr)
+int code_tracker__add_event(struct code_tracker *tracker, union perf_event *event,
+			    const struct perf_sample *sample, bool held)
 {
+	const struct auxtrace_sideband *sideband = tracker->sideband;
 	int ret;
 
-	maps->undated = !sample->time || sample->time == (u64)-1;
-	ret = add_event(maps, event, sample, nr);
+	tracker->undated = 0;
+	if (!sample->time || sample->time == (u64)-1)
+		tracker->undated = 1 + (held ? sideband->held.size : NOT_HELD);
+	ret = add_event(tracker, event, sample, sideband->nr + 1);
 	return min(ret, 0);
 }
 
 struct kernel {
-	struct code_tracker *maps;
+	struct code_tracker *tracker;
 	struct machine *machine;
 	u32 space;
 	bool low;		/* it is a 32-bit one, and starts below the usual line */
@@ -296,7 +313,7 @@ struct kernel {
 static int add_kernel_map(struct map *map, void *data)
 {
 	struct kernel *kernel = data;
-	struct code_tracker *maps = kernel->maps;
+	struct code_tracker *tracker = kernel->tracker;
 	u64 start = map__start(map);
 
 	/* Without the options for guests, perf takes a guest's kernel for a module. */
@@ -304,14 +321,14 @@ static int add_kernel_map(struct map *map, void *data)
 	    strstarts(dso__short_name(map__dso(map)), "[guest.kernel"))
 		return 0;
 	if (kernel->low && start)
-		maps->code.kernel_start = min(maps->code.kernel_start, start);
-	return add_mapping(maps, kernel->space, 0, start, map__end(map) - start, 0,
-			   code_image__new_kernel(&maps->images, kernel->machine, map));
+		tracker->code.kernel_start = min(tracker->code.kernel_start, start);
+	return add_mapping(tracker, kernel->space, 0, start, map__end(map) - start, 0,
+			   code_image__new_kernel(&tracker->images, kernel->machine, map));
 }
 
-static int add_kernel(struct code_tracker *maps, struct machine *machine, u32 space)
+static int add_kernel(struct code_tracker *tracker, struct machine *machine, u32 space)
 {
-	struct kernel kernel = { .maps = maps, .machine = machine, .space = space };
+	struct kernel kernel = { .tracker = tracker, .machine = machine, .space = space };
 	struct map *map = machine ? machine__kernel_map(machine) : NULL;
 
 	if (!machine)
@@ -326,79 +343,39 @@ static int add_kernel(struct code_tracker *maps, struct machine *machine, u32 sp
 	return maps__for_each_map(machine__kernel_maps(machine), add_kernel_map, &kernel);
 }
 
+static int hasten(struct code_commit *commit, u64 at, u32 after)
+{
+	struct code_tracker *tracker = container_of(commit, struct code_tracker, commit);
+
+	return at == NOT_HELD ? 0 : auxtrace_sideband__hasten(tracker->sideband, at, after);
+}
+
 static int compare_events(const void *a, const void *b)
 {
 	return *(const u32 *)a - *(const u32 *)b;
 }
 
-/*
- * The kernel's record of a program or an interpreter spans all of its segments.
- * The holes between them are then unmapped without a record, and used again.
- */
-static void trim_to_code(struct code_mapping *mapping)
+int code_tracker__commit(struct code_tracker *tracker, u32 oldest)
 {
-	u64 end = code_image__code_end(mapping->image);
-
-	if (end > mapping->offset && end - mapping->offset <= mapping->last - mapping->start)
-		mapping->last = mapping->start + (end - mapping->offset) - 1;
-}
-
-static int trim_mappings(struct code_spaces *all)
-{
-	u32 left = 0;
-
-	for (u32 i = 0; i < all->nr_mappings; i++) {
-		struct code_mapping *mapping = &all->mappings[i];
-
-		if (!mapping->image) {
-			left = mapping->last ? EXEC_MAPPINGS : 0;
-		} else if (left) {
-			trim_to_code(mapping);
-			left--;
-		}
-	}
-	return code_spaces__seal(all);
-}
-
-/*
- * A record without a time can come later than the trace that needs it: from
- * another thread's ring, or from --tail-synthesize. If nothing else had its
- * addresses, the mapping may as well have been there since its program started.
- */
-static int backdate_mappings(struct code_spaces *all, struct auxtrace_sideband *sideband)
-{
-	u32 start = 0;
+	struct machines *machines = &tracker->sideband->session->machines;
+	size_t old = 0;
 	int err = 0;
 
-	for (u32 i = 0; !err && i < all->nr_mappings; i++) {
-		struct code_mapping *mapping = &all->mappings[i];
+	if (!tracker->has_kernel)
+		err = add_kernel(tracker, &machines->host, CODE_SPACE_KERNEL) ?:
+		      add_kernel(tracker, machines__find(machines, DEFAULT_GUEST_KERNEL_ID),
+				 CODE_SPACE_GUEST);
+	tracker->has_kernel = true;
 
-		if (!mapping->image) {
-			start = mapping->event;
-		} else if (mapping->undated && mapping->space >= CODE_FIXED_SPACES &&
-			   !code_spaces__overlaps(all, i)) {
-			err = auxtrace_sideband__hasten(sideband, mapping->event, start);
-			code_mapping__backdate(mapping, start);
-		}
-	}
-	return err ?: code_spaces__seal(all);
-}
+	tracker->commit = (struct code_commit) { hasten, add_reuse, code_image__code_end, oldest };
+	err = err ?: code_spaces__commit(&tracker->code.spaces, &tracker->commit);
+	if (err || !tracker->nr_reuses)
+		return err;
 
-int code_tracker__seal(struct code_tracker *maps, struct auxtrace_sideband *sideband)
-{
-	struct machines *machines = &maps->session->machines;
-	struct code_spaces *all = &maps->code.spaces;
-	int err = add_kernel(maps, &machines->host, CODE_SPACE_KERNEL) ?:
-		  add_kernel(maps, machines__find(machines, DEFAULT_GUEST_KERNEL_ID),
-			     CODE_SPACE_GUEST) ?:
-		  code_spaces__seal(all) ?: trim_mappings(all) ?: backdate_mappings(all, sideband);
-
-	for (u32 i = 0; !err && i < all->nr_mappings; i++) {
-		if (all->mappings[i].space >= CODE_FIXED_SPACES &&
-		    code_spaces__replaces(all, i))
-			err = add_barrier(maps, all->mappings[i].event);
-	}
-	if (maps->nr_barriers)
-		qsort(maps->barriers, maps->nr_barriers, sizeof(*maps->barriers), compare_events);
-	return err;
+	qsort(tracker->reuses, tracker->nr_reuses, sizeof(*tracker->reuses), compare_events);
+	while (old < tracker->nr_reuses && tracker->reuses[old] <= tracker->sideband->delivered)
+		old++;
+	tracker->nr_reuses -= old;
+	memmove(tracker->reuses, tracker->reuses + old, tracker->nr_reuses * sizeof(*tracker->reuses));
+	return 0;
 }

@@ -10,34 +10,42 @@
 
 struct auxtrace_sideband;
 struct perf_sample;
-struct perf_session;
 union perf_event;
 
 struct code_tracker {
-	struct perf_session *session;
+	struct trace_code code;
+	/*
+	 * In order: the events after which perf would get earlier samples wrong,
+	 * since an address or a thread ID is used again.
+	 */
+	u32 *reuses;
+	size_t nr_reuses, reuses_size;
+
+	/* private: */
+	struct auxtrace_sideband *sideband;
+	struct code_commit commit;
 	struct intlist *processes;	/* the space of each PID */
-	struct intlist *threads;	/* the PID of each TID */
 	struct auxtrace_dsos files;	/* the image of each dso */
 	struct list_head images;
 	u32 launcher;			/* the space of perf record's child, before its exec */
-	bool undated;			/* the current event has no time */
-	/*
-	 * Once sealed, in order: the events after which perf would get earlier
-	 * samples wrong, since an address or a thread ID is used again.
-	 */
-	u32 *barriers;
-	size_t nr_barriers, barriers_size;
-	struct trace_code code;
+	u64 undated;			/* for the mappings of the current event */
+	bool has_kernel;
 };
 
-int code_tracker__init(struct code_tracker *maps, struct perf_session *session);
-void code_tracker__exit(struct code_tracker *maps);
+int code_tracker__init(struct code_tracker *tracker, struct auxtrace_sideband *sideband);
+void code_tracker__exit(struct code_tracker *tracker);
 
-/* Take note of side-band event number @nr. */
-int code_tracker__add_event(struct code_tracker *maps, union perf_event *event,
-			   const struct perf_sample *sample, u32 nr);
+/* Take note of the event that is next to be added to the side-band queue, and held if @held. */
+int code_tracker__add_event(struct code_tracker *tracker, union perf_event *event,
+			    const struct perf_sample *sample, bool held);
 
-/* All events have come, and perf has processed those that map the kernel. */
-int code_tracker__seal(struct code_tracker *maps, struct auxtrace_sideband *sideband);
+/*
+ * Let the events so far take effect. perf must have processed those that map the
+ * kernel. No trace from before event @oldest is left to decode.
+ */
+int code_tracker__commit(struct code_tracker *tracker, u32 oldest);
+
+/* Free a thread that exited at event @nr. All events must have been committed. */
+void code_tracker__forget(struct code_tracker *tracker, pid_t tid, u32 nr);
 
 #endif /* __PERF_TRACE_CODE_TRACKER_H */

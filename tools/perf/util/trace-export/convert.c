@@ -295,24 +295,18 @@ static int write_all(struct auxtrace_summary *summary, const struct auxtrace_los
 static int convert(struct auxtrace_profile *profile)
 {
 	struct auxtrace_summary summary = {};
-	struct auxtrace_loss loss = {};
-	int err;
-
-	auxtrace_loss__gather(&loss);
-	err = read_inputs(profile) ?: auxtrace_summary__init(&summary, profile, &targets);
-	auxtrace_loss__gather(NULL);
+	int err = read_inputs(profile) ?: auxtrace_summary__init(&summary, profile, &targets);
 
 	if (!err) {
-		err = write_all(&summary, &loss);
+		err = write_all(&summary, &profile->loss);
 		if (!err || err == -ENODATA) {
 			auxtrace_summary__print_table(&summary, !err);
-			auxtrace_loss__summary(&loss, NULL, true);
+			auxtrace_loss__summary(&profile->loss, NULL, true);
 		}
 		if (!err)
 			auxtrace_summary__print_next(&summary);
 	}
 	auxtrace_summary__exit(&summary);
-	auxtrace_loss__exit(&loss);
 	return err;
 }
 

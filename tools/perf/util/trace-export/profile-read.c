@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Read a recording into a profile: CoreSight through a tap, and SPE as samples. */
+/* Read a recording into a profile: CoreSight through a consumer, and SPE as samples. */
 #include <errno.h>
 #include <linux/err.h>
 #include <linux/kernel.h>
@@ -9,7 +9,6 @@
 #include "trace-export/profile.h"
 #include "branch.h"
 #include "build-id.h"
-#include "trace-export/ranges.h"
 #include "data.h"
 #include "debug.h"
 #include "event.h"
@@ -148,7 +147,11 @@ static int set_options(struct auxtrace_profile *profile, const struct auxtrace_p
 		.last_branch_sz = 2,
 		.use_timestamp = input->use_timestamp,
 		.cpu_bitmap = input->cpu_list ? profile->cpus : NULL,
+		.consumer = &profile->consumer,
+		.losses = &profile->loss,
 	};
+	profile->consumer.start = auxtrace_profile__start_source;
+	profile->consumer.call_stacks = profile->folded;
 	session->itrace_synth_opts = itrace;
 
 	if (symbol__init(perf_session__env(session)) < 0 ||
@@ -162,11 +165,8 @@ static int set_options(struct auxtrace_profile *profile, const struct auxtrace_p
 
 static int process(struct auxtrace_profile *profile, const char *path)
 {
-	struct cs_etm_profile *coresight = cs_etm_profile__new(profile);
-	int err = coresight ? perf_session__process_events(profile->session) : -ENOMEM;
+	int err = perf_session__process_events(profile->session);
 
-	err = err ?: cs_etm_profile__flush(coresight);
-	cs_etm_profile__delete(coresight);
 	if (err == -ENOMEM || (!err && profile->session->auxtrace))
 		return err;
 

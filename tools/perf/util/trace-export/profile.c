@@ -22,6 +22,7 @@ void auxtrace_profile__exit(struct auxtrace_profile *profile)
 {
 	auxtrace_binaries__exit(&profile->binaries);
 	auxtrace_counts__exit(&profile->runs);
+	auxtrace_loss__exit(&profile->loss);
 }
 
 const char *auxtrace_profile__comm(struct auxtrace_profile *profile, pid_t pid, pid_t tid)

@@ -10,6 +10,7 @@
 #include "auxtrace.h"
 #include "trace-export/binary.h"
 #include "trace-export/counts.h"
+#include "cs-etm/consumer.h"
 #include "perf.h"
 
 /*
@@ -33,10 +34,12 @@ struct auxtrace_profile {
 	struct auxtrace_counts runs;
 	struct auxtrace_folded *folded;	/* NULL unless call stacks are wanted */
 	bool traced, sampled;		/* some counts are exact; some are of samples */
+	struct auxtrace_loss loss;
 
 	/* The recording that is being read, and what is wanted of it */
 	struct perf_session *session;
 	struct itrace_synth_opts itrace;
+	struct auxtrace_consumer consumer;
 	DECLARE_BITMAP(cpus, MAX_NR_CPUS);
 };
 
@@ -50,9 +53,12 @@ struct auxtrace_profile_input {
 int auxtrace_profile__init(struct auxtrace_profile *profile);
 void auxtrace_profile__exit(struct auxtrace_profile *profile);
 
-/* Add the counts of one recording. Errors other than -ENOMEM have been told. */
+/* Add the counts of one recording. Prints every error except -ENOMEM. */
 int auxtrace_profile__read(struct auxtrace_profile *profile,
 			   const struct auxtrace_profile_input *input);
+
+/* For @consumer.start */
+struct cs_etm_consumer *auxtrace_profile__start_source(struct auxtrace_consumer *kind);
 
 /* The thread's command name; "[unknown]" if there is no thread. */
 const char *auxtrace_profile__comm(struct auxtrace_profile *profile, pid_t pid, pid_t tid);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Join the decoder's ranges into runs, and count those by their places. */
+/* The consumer that joins CoreSight's ranges into runs, and counts those by their places. */
 #include <errno.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
@@ -8,9 +8,7 @@
 #include "trace-export/folded.h"
 #include "trace-export/profile.h"
 #include "trace-code/files.h"
-#include "trace-export/ranges.h"
-#include "cs-etm/source.h"
-#include "intlist.h"
+#include "cs-etm/consumer.h"
 #include "machine.h"
 #include "map.h"
 #include "maps.h"
@@ -35,17 +33,11 @@ struct run {
 };
 
 struct source {
-	struct cs_etm_profile *counter;
-	struct cs_etm_source *decoded;
+	struct cs_etm_consumer c;
+	struct auxtrace_profile *profile;
 	struct run run;
 	struct region regions[NR_REGIONS];
 	unsigned int oldest;
-};
-
-struct cs_etm_profile {
-	struct cs_etm_tap tap;
-	struct auxtrace_profile *profile;
-	struct intlist *sources;
 };
 
 /* These are always perf's own: the decoder's have patched text on top. */
@@ -77,14 +69,14 @@ static struct map *user_map(const struct trace_code *code, struct code_view view
 /* A region starts at the lowest address that was asked for. */
 static struct region *new_region(struct source *source, struct code_view view, u64 addr)
 {
-	struct auxtrace_profile *profile = source->counter->profile;
-	const struct trace_code *code = source->decoded->common->opts->setup.code;
+	struct auxtrace_profile *profile = source->profile;
+	const struct trace_code *code = source->c.pos->code;
 	struct machines *machines = &profile->session->machines;
 	struct machine *machine = &machines->host;
 	struct region new = { .start = addr, .view = code_view__key(view) }, *slot;
 	u64 last = addr, offset = 0;
 
-	if (addr >= code->kernel_start && source->decoded->task.guest)
+	if (addr >= code->kernel_start && source->c.pos->task.guest)
 		machine = machines__find(machines, DEFAULT_GUEST_KERNEL_ID);
 	new.map = addr >= code->kernel_start ? kernel_map(machine, addr, &last, &offset) :
 					       user_map(code, view, addr, &last, &offset);
@@ -115,9 +107,7 @@ static struct region *new_region(struct source *source, struct code_view view, u
 /* It holds until the next call. NULL for want of memory. */
 static struct region *region_at(struct source *source, u64 addr)
 {
-	const struct cs_etm_source *decoded = source->decoded;
-	struct code_view view = trace_code__view(decoded->common->opts->setup.code,
-						    &decoded->task, addr);
+	struct code_view view = trace_code__view(source->c.pos->code, &source->c.pos->task, addr);
 
 	for (struct region *region = source->regions; region < source->regions + NR_REGIONS; region++) {
 		if (addr - region->start < region->size && region->view == code_view__key(view))
@@ -132,7 +122,7 @@ static struct region *region_at(struct source *source, u64 addr)
  */
 static int cut_run(struct source *source, u64 target)
 {
-	struct auxtrace_counts *runs = &source->counter->profile->runs;
+	struct auxtrace_counts *runs = &source->profile->runs;
 	struct run run = source->run;
 	struct region *region;
 
@@ -206,9 +196,9 @@ static int count_range(struct source *source, const struct cs_etm_range *range, 
  */
 static int count_in_region(struct source *source, const struct region *region, u32 from, u32 to)
 {
-	const struct cs_etm_batch *batch = source->decoded->cursor.batch;
+	const struct cs_etm_batch *batch = source->c.pos->cursor.batch;
 	const struct cs_etm_range *ranges = batch->ranges;
-	struct auxtrace_counts *runs = &source->counter->profile->runs;
+	struct auxtrace_counts *runs = &source->profile->runs;
 	u64 start = region->start, size = region->size, to_place = region->to_place;
 	struct run *run = &source->run;
 	u64 branch = run->branch, first = run->first, next = run->next - to_place;
@@ -257,7 +247,7 @@ static int count_in_region(struct source *source, const struct region *region, u
 
 static int count_runs(struct source *source, u32 from, u32 to)
 {
-	const struct cs_etm_batch *batch = source->decoded->cursor.batch;
+	const struct cs_etm_batch *batch = source->c.pos->cursor.batch;
 
 	while (from < to) {
 		struct region *region = region_at(source, batch->ranges[from].start);
@@ -277,7 +267,7 @@ static const struct auxtrace_function *function_at(struct source *source, u64 ad
 						   struct region **region)
 {
 	*region = region_at(source, addr);
-	return *region ? auxtrace_folded__function(source->counter->profile->folded,
+	return *region ? auxtrace_folded__function(source->profile->folded,
 						   (*region)->binary, (*region)->map,
 						   addr + (*region)->to_place) : NULL;
 }
@@ -285,21 +275,22 @@ static const struct auxtrace_function *function_at(struct source *source, u64 ad
 /* The node of the callers. Calls remember theirs, so a deep stack costs no more. */
 static int callers(struct source *source, u32 *node)
 {
-	struct cs_etm_stack *stack = source->decoded->stack;
-	size_t depth = stack ? stack->depth : 0, known = depth;
+	size_t depth;
+	struct cs_etm_call *calls = cs_etm_position__calls(source->c.pos, &depth);
+	size_t known = depth;
 
-	while (known && !stack->calls[known - 1].mark)
+	while (known && !calls[known - 1].mark)
 		known--;
-	*node = known ? stack->calls[known - 1].mark : 0;
+	*node = known ? calls[known - 1].mark : 0;
 
 	for (; known < depth; known++) {
-		struct cs_etm_call *call = &stack->calls[known];
+		struct cs_etm_call *call = &calls[known];
 		const struct auxtrace_function *function;
 		struct region *region;
 
 		/* A call that does not return can be the last instruction of its function. */
 		function = function_at(source, call->resume - (call->exception ? 0 : 2), &region);
-		*node = function ? auxtrace_folded__call(source->counter->profile->folded, *node,
+		*node = function ? auxtrace_folded__call(source->profile->folded, *node,
 							 function) : 0;
 		if (!*node)
 			return -ENOMEM;
@@ -310,9 +301,9 @@ static int callers(struct source *source, u32 *node)
 
 static int count_stacks(struct source *source, u32 from, u32 to)
 {
-	struct auxtrace_profile *profile = source->counter->profile;
-	const struct code_task *task = &source->decoded->task;
-	const struct cs_etm_batch *batch = source->decoded->cursor.batch;
+	struct auxtrace_profile *profile = source->profile;
+	const struct code_task *task = &source->c.pos->task;
+	const struct cs_etm_batch *batch = source->c.pos->cursor.batch;
 	const char *comm = auxtrace_profile__comm(profile, task->pid, task->tid);
 	u32 node;
 	int err = callers(source, &node);
@@ -343,10 +334,10 @@ static int count_stacks(struct source *source, u32 from, u32 to)
 
 static int count(struct source *source, u32 from, u32 to, bool wanted)
 {
-	struct auxtrace_profile *profile = source->counter->profile;
+	struct auxtrace_profile *profile = source->profile;
 
 	if (!wanted)
-		return cut_run(source, source->decoded->cursor.batch->ranges[from].start);
+		return cut_run(source, source->c.pos->cursor.batch->ranges[from].start);
 	profile->traced = true;
 	return count_runs(source, from, to) ?: profile->folded ? count_stacks(source, from, to) : 0;
 }
@@ -354,44 +345,21 @@ static int count(struct source *source, u32 from, u32 to, bool wanted)
 /* A range has the time that a sample in it would have: that of its end. */
 static int wants_time(struct source *source, u32 index)
 {
-	const struct cs_etm_source *decoded = source->decoded;
-	u64 end = decoded->cursor.count + decoded->cursor.batch->ranges[index].count;
+	const struct cs_etm_position *pos = source->c.pos;
+	u64 end = pos->cursor.count + pos->cursor.batch->ranges[index].count;
 
-	return auxtrace_profile__wants_time(source->counter->profile, decoded->common->opts->clock ?
-					    cs_etm_clock__time(&decoded->clock, end) ?: 1 :
-					    decoded->common->sideband->aux_time);
+	return auxtrace_profile__wants_time(source->profile, pos->timed ?
+					    cs_etm_clock__time(&pos->clock, end) ?: 1 : *pos->aux_time);
 }
 
-static struct source *source_of(struct cs_etm_tap *tap, struct cs_etm_source *decoded)
+static int take_ranges(struct cs_etm_consumer *c, u32 from, u32 to)
 {
-	struct cs_etm_profile *counter = container_of(tap, struct cs_etm_profile, tap);
-	struct int_node *node = intlist__findnew(counter->sources, (unsigned long)decoded);
-	struct source *source = node ? node->priv : NULL;
-
-	if (source || !node)
-		return source;
-	source = zalloc(sizeof(*source));
-	if (source) {
-		source->counter = counter;
-		source->decoded = decoded;
-	}
-	node->priv = source;
-	return source;
-}
-
-static int tap_ranges(struct cs_etm_tap *tap, struct cs_etm_source *decoded, u32 from, u32 to)
-{
-	struct source *source = source_of(tap, decoded);
-	struct auxtrace_profile *profile;
-	bool wanted;
+	struct source *source = container_of(c, struct source, c);
+	bool wanted = auxtrace_profile__wants(source->profile, c->pos->cpu, c->pos->task.pid,
+					      c->pos->task.tid);
 	int ret = 0;
 
-	if (!source)
-		return -ENOMEM;
-	profile = source->counter->profile;
-	wanted = auxtrace_profile__wants(profile, decoded->part->cpu, decoded->task.pid,
-					 decoded->task.tid);
-	if (!wanted || !profile->itrace.range_num)
+	if (!wanted || !source->profile->itrace.range_num)
 		return count(source, from, to, wanted);
 
 	for (; !ret && from < to; from++) {
@@ -402,15 +370,17 @@ static int tap_ranges(struct cs_etm_tap *tap, struct cs_etm_source *decoded, u32
 	return ret;
 }
 
-static int tap_elem(struct cs_etm_tap *tap, struct cs_etm_source *decoded,
-		      const struct cs_etm_elem *elem)
+static int take_range(struct cs_etm_consumer *c, const struct cs_etm_range *range __maybe_unused,
+		      u32 flags __maybe_unused)
 {
-	struct source *source = source_of(tap, decoded);
+	return take_ranges(c, c->pos->cursor.range, c->pos->cursor.range + 1);
+}
+
+static int take_elem(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
+{
+	struct source *source = container_of(c, struct source, c);
 	u64 branch;
 	int err;
-
-	if (!source)
-		return -ENOMEM;
 
 	switch (elem->type) {
 	case CS_ETM_ELEM_EXCEPTION:
@@ -432,48 +402,36 @@ static int tap_elem(struct cs_etm_tap *tap, struct cs_etm_source *decoded,
 	}
 }
 
-struct cs_etm_profile *cs_etm_profile__new(struct auxtrace_profile *profile)
+static int finish(struct cs_etm_consumer *c)
 {
-	struct cs_etm_profile *counter = zalloc(sizeof(*counter));
+	return cut_run(container_of(c, struct source, c), 0);
+}
 
-	if (!counter)
+static void destroy(struct cs_etm_consumer *c)
+{
+	struct source *source = container_of(c, struct source, c);
+
+	for (int i = 0; i < NR_REGIONS; i++)
+		map__put(source->regions[i].map);
+	free(source);
+}
+
+struct cs_etm_consumer *auxtrace_profile__start_source(struct auxtrace_consumer *kind)
+{
+	static const struct cs_etm_consumer_ops ops = {
+		.passed = take_ranges,
+		.range = take_range,
+		.before = take_elem,
+		.finish = finish,
+		.destroy = destroy,
+	};
+	struct source *source = zalloc(sizeof(*source));
+
+	if (!source)
 		return NULL;
-	counter->tap.ranges = tap_ranges;
-	counter->tap.elem = tap_elem;
-	counter->tap.call_stacks = profile->folded;
-	counter->profile = profile;
-	counter->sources = intlist__new(NULL);
-	if (!counter->sources)
-		zfree(&counter);
-	else
-		cs_etm_options__set_tap(&counter->tap);
-	return counter;
-}
-
-int cs_etm_profile__flush(struct cs_etm_profile *counter)
-{
-	struct int_node *node;
-	int err = 0;
-
-	intlist__for_each_entry(node, counter->sources)
-		err = err ?: cut_run(node->priv, 0);
-	return err;
-}
-
-void cs_etm_profile__delete(struct cs_etm_profile *counter)
-{
-	struct int_node *node;
-
-	if (!counter)
-		return;
-	cs_etm_options__set_tap(NULL);
-	intlist__for_each_entry(node, counter->sources) {
-		struct source *source = node->priv;
-
-		for (int i = 0; source && i < NR_REGIONS; i++)
-			map__put(source->regions[i].map);
-		free(source);
-	}
-	intlist__delete(counter->sources);
-	free(counter);
+	source->profile = container_of(kind, struct auxtrace_profile, consumer);
+	source->c = (struct cs_etm_consumer) { .ops = &ops, .due = CS_ETM_NEVER };
+	if (source->profile->itrace.range_num)
+		source->c.wants = CS_ETM_WANT_TIMESTAMPS;
+	return &source->c;
 }

@@ -1,0 +1,254 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Share the pieces of a stream between threads.
+ *
+ * A job starts in the middle of a stream, knowing nothing, and keeps what it
+ * decodes from the first checkpoint on. The reader stops at that checkpoint too.
+ * If its state there is the job's, it takes the job's batches and its final
+ * state; if not, it decodes the piece itself. So a job can only save time.
+ */
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "auxtrace/pool.h"
+#include "auxtrace/search.h"
+#include "cs-etm-reader.h"
+#include "debug.h"
+
+/* These bound the work in flight. */
+#define JOBS_A_THREAD		4
+#define BATCHES_A_JOB		48
+#define BATCHES_A_THREAD	96
+
+/* Less than this is decoded sooner than it is handed to a worker. */
+#define MIN_SHARED_SIZE		2048
+/* Address space for its blocks, its batches, its stack and its arena of malloc() */
+#define ROOM_A_THREAD		(128ULL << 20)
+
+struct cs_etm_jobs {
+	struct auxtrace_pool *pool;
+	struct rb_root_cached plan;
+	unsigned int nr_threads, nr_jobs;
+	size_t nr_taken;		/* pieces whose batches a worker wrote */
+	struct cs_etm_blocks blocks[];	/* of each worker */
+};
+
+struct cs_etm_job {
+	struct auxtrace_work work;
+	struct cs_etm_decoders *decoders;
+	const struct cs_etm_piece *piece;
+	bool usable, by_worker;
+	struct cs_etm_flow_mark start;
+	enum cs_etm_flow_status status;
+	struct cs_etm_output out;
+	struct cs_etm_flow flow;
+};
+
+/* Under a limit on memory, the threads leave at least half of the room to the rest of perf. */
+static unsigned int affordable(unsigned int nr_threads)
+{
+	for (; nr_threads > 1; nr_threads /= 2) {
+		size_t size = min_t(u64, (2 * nr_threads * ROOM_A_THREAD), SIZE_MAX);
+		void *room = mmap(NULL, size, PROT_READ | PROT_WRITE,
+				  MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+
+		if (room != MAP_FAILED) {
+			munmap(room, size);
+			break;
+		}
+	}
+	return nr_threads;
+}
+
+void cs_etm_jobs__start(struct cs_etm_decoders *decoders, unsigned int nr_threads)
+{
+	struct trace_code *code = decoders->setup->code;
+	struct cs_etm_jobs *jobs = zalloc(sizeof(*jobs) + nr_threads * sizeof(*jobs->blocks));
+
+	if (!jobs)
+		return;
+	nr_threads = affordable(nr_threads);
+	jobs->nr_threads = 1;
+	while (jobs->nr_threads < nr_threads &&
+	       !cs_etm_blocks__init(&jobs->blocks[jobs->nr_threads - 1], code))
+		jobs->nr_threads++;
+	if (jobs->nr_threads > 1)
+		jobs->pool = auxtrace_pool__new(jobs->nr_threads);
+	code->chunks.pool = jobs->pool;
+	decoders->jobs = jobs;
+}
+
+void cs_etm_jobs__stop(struct cs_etm_decoders *decoders)
+{
+	struct cs_etm_jobs *jobs = decoders->jobs;
+
+	if (!jobs)
+		return;
+	pr_debug("CoreSight: %u threads; %zu pieces were taken from workers\n", jobs->nr_threads,
+		 jobs->nr_taken);
+	auxtrace_pool__delete(jobs->pool);
+	decoders->setup->code->chunks.pool = NULL;
+	while (--jobs->nr_threads)
+		cs_etm_blocks__exit(&jobs->blocks[jobs->nr_threads - 1]);
+	zfree(&decoders->jobs);
+}
+
+/* The resolver's state is not compared at a checkpoint, so a unit that speculates gets one thread. */
+bool cs_etm_jobs__can_share(const struct cs_etm_decoders *decoders, const struct cs_etm_unit *unit)
+{
+	return decoders->jobs && decoders->jobs->pool && !unit->trcidr8 &&
+	       !cs_etm__why_opencsd(decoders->setup, unit);
+}
+
+static bool before(const struct cs_etm_piece *a, const struct cs_etm_piece *b)
+{
+	return (auxtrace_compare(a->after, b->after) ?: auxtrace_compare(a->time, b->time) ?:
+		auxtrace_compare(a->order, b->order)) < 0;
+}
+
+void cs_etm_decoders__plan(struct cs_etm_decoders *decoders, struct cs_etm_piece *piece)
+{
+	struct rb_node **link, *parent = NULL;
+	bool first = true;
+
+	if (piece->end - piece->pos < MIN_SHARED_SIZE ||
+	    !cs_etm_jobs__can_share(decoders, piece->stream->unit))
+		return;
+	for (link = &decoders->jobs->plan.rb_root.rb_node; *link;) {
+		bool left = before(piece, rb_entry(*link, struct cs_etm_piece, node));
+
+		parent = *link;
+		link = left ? &parent->rb_left : &parent->rb_right;
+		first &= left;
+	}
+	rb_link_node(&piece->node, parent, link);
+	rb_insert_color_cached(&piece->node, &decoders->jobs->plan, first);
+	piece->planned = true;
+}
+
+static void unplan(struct cs_etm_jobs *jobs, struct cs_etm_piece *piece)
+{
+	if (piece->planned)
+		rb_erase_cached(&piece->node, &jobs->plan);
+	piece->planned = false;
+}
+
+static size_t checkpoint_after(const struct cs_etm_piece *piece)
+{
+	return piece->end < piece->stream->bytes.to ? piece->end : NO_CHECKPOINT;
+}
+
+/* The search must end within the piece, or trace without sync points would take too long. */
+static bool find_checkpoint(struct cs_etm_job *job, struct cs_etm_blocks *blocks)
+{
+	const struct cs_etm_piece *piece = job->piece;
+	struct cs_etm_bytes bytes = piece->stream->bytes;
+	enum cs_etm_flow_status status;
+
+	bytes.to = min(bytes.to, piece->end + CS_ETM_PAGE_SIZE);
+	job->flow.packets.bytes = &bytes;
+	do {
+		status = cs_etm_flow__run(&job->flow, blocks, &job->out, 1, piece->pos);
+		cs_etm_output__clear(&job->out);
+	} while (status == CS_ETM_FLOW_FULL);
+	job->flow.packets.bytes = &piece->stream->bytes;
+
+	return status == CS_ETM_FLOW_CHECKPOINT && job->flow.packets.state.sync_pos < piece->end;
+}
+
+static void run_job(struct auxtrace_work *work, unsigned int thread)
+{
+	struct cs_etm_job *job = container_of(work, struct cs_etm_job, work);
+	struct cs_etm_decoders *decoders = job->decoders;
+	struct cs_etm_blocks *blocks = thread ? &decoders->jobs->blocks[thread - 1] :
+						&decoders->blocks;
+	const struct cs_etm_piece *piece = job->piece;
+
+	if (cs_etm_output__init(&job->out, &decoders->batches))
+		return;
+	cs_etm_flow__init(&job->flow, decoders->setup, piece->stream, piece->pos);
+	if (piece->pos != piece->stream->bytes.from && !find_checkpoint(job, blocks))
+		return;
+
+	cs_etm_flow__mark(&job->flow, &job->start);
+	job->status = cs_etm_flow__run(&job->flow, blocks, &job->out, BATCHES_A_JOB,
+				       checkpoint_after(piece));
+	job->usable = !job->out.failed;
+	job->by_worker = thread;
+}
+
+static void submit_jobs(struct cs_etm_decoders *decoders)
+{
+	struct cs_etm_jobs *jobs = decoders->jobs;
+	unsigned int max_batches = BATCHES_A_THREAD * jobs->nr_threads + 2 * decoders->nr_readers;
+	struct rb_node *first;
+
+	auxtrace_pool__serve(jobs->pool);
+	while ((first = rb_first_cached(&jobs->plan)) &&
+	       jobs->nr_jobs < JOBS_A_THREAD * jobs->nr_threads &&
+	       cs_etm_batches__used(&decoders->batches) < max_batches) {
+		struct cs_etm_piece *piece = rb_entry(first, struct cs_etm_piece, node);
+
+		unplan(jobs, piece);
+		piece->job = zalloc(sizeof(*piece->job));
+		if (!piece->job)
+			continue;
+		piece->job->work.run = run_job;
+		piece->job->decoders = decoders;
+		piece->job->piece = piece;
+		jobs->nr_jobs++;
+		auxtrace_pool__submit(jobs->pool, &piece->job->work);
+	}
+}
+
+/* End the job of @piece, and take its batches if @reader is where they start. */
+static struct cs_etm_batch *finish(struct cs_etm_decoders *decoders, struct cs_etm_piece *piece,
+				   struct cs_etm_reader *reader)
+{
+	struct cs_etm_jobs *jobs = decoders->jobs;
+	struct cs_etm_job *job = piece->job;
+	struct cs_etm_batch *batches = NULL;
+	struct cs_etm_flow_mark here;
+
+	unplan(jobs, piece);
+	if (!job)
+		return NULL;
+
+	if (reader)
+		cs_etm_flow__mark(&reader->flow, &here);
+	if (auxtrace_pool__finish(jobs->pool, &job->work) && job->usable && reader &&
+	    !memcmp(&here, &job->start, sizeof(here))) {
+		reader->flow = job->flow;
+		reader->status = job->status;
+		batches = job->out.head;
+		jobs->nr_taken += job->by_worker;
+	} else {
+		cs_etm_batches__put(&decoders->batches, job->out.head);
+	}
+	jobs->nr_jobs--;
+	zfree(&piece->job);
+	return batches;
+}
+
+void cs_etm_decoders__drop(struct cs_etm_decoders *decoders, struct cs_etm_piece *piece)
+{
+	finish(decoders, piece, NULL);
+}
+
+struct cs_etm_batch *cs_etm_jobs__take(struct cs_etm_reader *reader)
+{
+	struct cs_etm_decoders *decoders = reader->decoders;
+
+	if (decoders->jobs && decoders->jobs->pool)
+		submit_jobs(decoders);
+	if (reader->status != CS_ETM_FLOW_CHECKPOINT)
+		return NULL;
+
+	/* A piece without a sync point has no checkpoint. */
+	while (reader->piece + 1 < reader->end &&
+	       reader->piece[1].pos <= reader->flow.packets.state.sync_pos)
+		finish(decoders, reader->piece++, NULL);
+	return finish(decoders, reader->piece++, reader);
+}

@@ -1,0 +1,107 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * What takes the decoded trace of a source: samples, call stacks, counts, the log.
+ *
+ * A source passes over ranges in bulk until some consumer wants to see one. For
+ * that, and for each element that others could notice, it first waits its turn.
+ */
+#ifndef __PERF_CS_ETM_CONSUMER_H
+#define __PERF_CS_ETM_CONSUMER_H
+
+#include <linux/bitops.h>
+
+#include "cs-etm-decoder/cs-etm-api.h"
+
+/* Where a source stands. A count is that of its instructions so far. */
+struct cs_etm_position {
+	struct trace_code *code;
+	struct cs_etm_cursor cursor;
+	struct cs_etm_clock clock;
+	bool timed;		/* the clock shows the kernel's time */
+	u64 time;		/* for which the source last waited */
+	const u64 *aux_time;	/* of the last AUX record, which stands in without such a clock */
+	int cpu;
+	struct code_task task;
+	struct cs_etm_stack *stack;	/* of @task, if a consumer keeps one */
+
+	/* The last range, whose branch is only known with the next one */
+	struct {
+		struct cs_etm_range range;
+		struct code_task task;
+		bool valid;
+		bool exception;		/* came after it, and takes the place of its branch */
+		u32 exception_flags;
+	} last;
+	u64 resume;		/* where that exception returns to, or 0 */
+};
+
+/* To see on its own each range that follows a taken branch, or one that can change the calls */
+#define CS_ETM_WANT_BRANCHES	BIT(0)
+#define CS_ETM_WANT_CALLS	BIT(1)
+/* To see every range on its own, and in its turn */
+#define CS_ETM_WANT_RANGES	BIT(2)
+#define CS_ETM_WANT_EXCEPTIONS	BIT(3)	/* in their turn */
+#define CS_ETM_WANT_TIMESTAMPS	BIT(4)
+#define CS_ETM_WANT_SMOOTH	BIT(5)	/* a smooth clock; it counts only at the start */
+
+#define CS_ETM_NEVER		(~0ULL)
+
+/* One for each source. It may change what it wants in any callback but passed(). */
+struct cs_etm_consumer {
+	const struct cs_etm_consumer_ops *ops;
+	struct cs_etm_position *pos;
+	u32 wants;
+	u32 branch_flags;	/* it acts on a branch with one of these PERF_IP_FLAG bits; ~0 for all */
+	u64 due;		/* and on the range with this count */
+};
+
+/* Each but destroy() may be NULL. A source calls all its consumers before it goes on to the next. */
+struct cs_etm_consumer_ops {
+	/* Ranges @from to @to - 1 of the cursor's batch were passed over. */
+	int (*passed)(struct cs_etm_consumer *c, u32 from, u32 to);
+	/* The clock has been set for the range that starts at @count. */
+	void (*retime)(struct cs_etm_consumer *c, u64 count);
+	/* The branch into @range, which has these PERF_IP_FLAG bits; and then @range itself */
+	int (*enter)(struct cs_etm_consumer *c, const struct cs_etm_range *range, u32 flags);
+	int (*range)(struct cs_etm_consumer *c, const struct cs_etm_range *range, u32 flags);
+	/* Before @elem changes the position, and after. After a gap, @last is still valid. */
+	int (*before)(struct cs_etm_consumer *c, const struct cs_etm_elem *elem);
+	int (*after)(struct cs_etm_consumer *c, const struct cs_etm_elem *elem);
+	/* Trace is missing between two streams. */
+	void (*lost)(struct cs_etm_consumer *c);
+	/* The source has no more. */
+	int (*finish)(struct cs_etm_consumer *c);
+	void (*destroy)(struct cs_etm_consumer *c);
+};
+
+/* A command that wants no samples puts one of these into its struct itrace_synth_opts. */
+struct auxtrace_consumer {
+	/* Returns NULL for want of memory. The source sets @pos. */
+	struct cs_etm_consumer *(*start)(struct auxtrace_consumer *kind);
+	bool call_stacks;	/* @pos->stack must be kept */
+};
+
+/* The PERF_IP_FLAG bits of the branch that ended the last range, or of the start of trace */
+u32 cs_etm_position__flags(const struct cs_etm_position *pos);
+
+static inline bool cs_etm_flags__match(u32 flags, u32 wanted)
+{
+	return wanted == ~0U || (flags & wanted);
+}
+
+/* The time for a sample */
+static inline u64 cs_etm_position__time(const struct cs_etm_position *pos)
+{
+	return pos->timed ? pos->time : *pos->aux_time;
+}
+
+/* For the stack of @pos: its calls, the outermost first */
+struct cs_etm_call {
+	u64 resume;
+	bool exception;
+	u32 mark;		/* a consumer's own; 0 in a new call */
+};
+
+struct cs_etm_call *cs_etm_position__calls(const struct cs_etm_position *pos, size_t *depth);
+
+#endif /* __PERF_CS_ETM_CONSUMER_H */
