@@ -8,7 +8,6 @@ the last one. So what is built is what is exported.
   series.py apply BASE [PATCH]  check out the series, or up to PATCH
   series.py diff BASE           show what was edited in the checkout
   series.py refresh BASE PATCH  fold those edits into PATCH
-  series.py reroll BASE         renew the context of patches that need it
   series.py list BASE           print each patch's commit and name
   series.py commit BASE [PATCH] print the commit of the series, or of PATCH
   series.py check               find what no series names
@@ -20,11 +19,14 @@ import os
 import re
 import subprocess
 import sys
+from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 TOP = Path(__file__).resolve().parent.parent
-FILE_LINE = re.compile(r"^(Adds|Replaces|Removes): (\S+)(.*)\n", re.M)
+FILE_LINE = re.compile(r"^(Adds|Replaces|Removes|Drops): (\S+)(.*)\n", re.M)
+# The bases that a line of a series, a header line or a hunk is limited to
+ONLY = re.compile(r" \[(\d+\.\d[\d. ]*)\]")
 
 
 def die(*lines: str) -> NoReturn:
@@ -42,23 +44,78 @@ NOBODY = Identity("perf-arm-trace", "perf-arm-trace@example.invalid",
                   "1000000000 +0000")
 
 
-class Patch:
-    """A message, the whole files that it names, and hunks."""
+def serves(line: str, base: str) -> bool:
+    only = ONLY.search(line)
+    return not only or base in only[1].split()
 
-    def __init__(self, path: Path, section: str) -> None:
+
+class Hunk(NamedTuple):
+    path: str
+    heading: str
+    body: str
+
+    def side(self, sign: str) -> str:
+        """The text before the change for "-", and after it for "+"."""
+        return "".join(line[1:] for line in self.body.splitlines(True)
+                       if line[0] in (" ", sign))
+
+
+def parse_diff(diff: str) -> list[Hunk]:
+    hunks = []
+    for part in re.split(r"^diff --git a/", diff, flags=re.M)[1:]:
+        _, *rest = re.split(r"^(@@ .*\n)", part, flags=re.M)
+        hunks += [Hunk(part.split()[0], heading, body)
+                  for heading, body in zip(rest[::2], rest[1::2])]
+    return hunks
+
+
+def format_diff(hunks: list[Hunk]) -> str:
+    diff = ""
+    for path, group in groupby(hunks, lambda hunk: hunk.path):
+        text = "".join(hunk.heading + hunk.body for hunk in group)
+        old = ("new file mode 100644\n--- /dev/null"
+               if text.startswith("@@ -0,0 ") else f"--- a/{path}")
+        diff += f"diff --git a/{path} b/{path}\n{old}\n+++ b/{path}\n{text}"
+    return diff
+
+
+def drop(text: str, name: str) -> str:
+    """C source without a function, type, variable or macro, nor its comment.
+
+    An enum that has no name goes by its first member.
+    """
+    comment = r"/\*(?:[^*]|\*(?!/))*\*/\n"
+    block = r"\{.*(?:\n.*)*?\n\}.*"
+    macro = rf"#define\s+{name}\b(?:.*\\\n)*.*"
+    named = rf"\w[\w\s*]*?\b{name}\s*(?=[(\[=;{{])[^;{{]*(?:;|{block})"
+    unnamed = rf"enum (?=\{{\s*{name}\b){block}"
+    item = rf"^(?:{comment})?(?:{macro}|{named}|{unnamed})\n"
+    # What stood between two empty lines takes one of them along.
+    return re.sub(rf"(?<=\n\n){item}\n|{item}", "", text, flags=re.M)
+
+
+class Patch:
+    """A message, the whole files that it names, and hunks, for one base."""
+
+    def __init__(self, path: Path, section: str, base: str) -> None:
         self.section = section
         self.path = path.resolve()
         self.name = os.path.relpath(self.path, TOP)
         if not path.is_file():
             die(f"{self.name} is in a series but does not exist")
-        # The bases agree on little around a hunk that serves them all.
-        self.context = "-U1" if self.path.parent.name == "common" else "-U3"
         self.text = path.read_text()
-        self.header, _, self.hunks = self.text.partition("\n---\n")
+        self.header, _, diff = self.text.partition("\n---\n")
         self.header += "\n"
         if not self.header.startswith("Subject: "):
             die(f"{self.name} does not start with 'Subject: '")
-        self.files: list[tuple[str, str, str]] = FILE_LINE.findall(self.header)
+        self.all_hunks = parse_diff(diff)
+        self.hunks = [hunk for hunk in self.all_hunks
+                      if serves(hunk.heading, base)]
+        lines = [(verb, path, ONLY.sub("", rest)) for verb, path, rest
+                 in FILE_LINE.findall(self.header) if serves(rest, base)]
+        self.files = [line for line in lines if line[0] != "Drops"]
+        self.drops = [(path, name) for verb, path, names in lines
+                      if verb == "Drops" for name in names.split()]
         message = FILE_LINE.sub("", self.header).removeprefix("Subject: ")
         self.message = message.strip() + "\n\nAssisted-by: LLM\n"
 
@@ -83,7 +140,7 @@ class Patch:
             name = source[2] + ".o"
             value = f"$({config.strip()})" if config else "y"
             line = f"perf-util-{value} += {name}\n" if verb == "Adds" else ""
-            if f" {name}" not in self.hunks:
+            if not any(f" {name}" in hunk.body for hunk in self.hunks):
                 found.append((source[1] + "Build", name, line))
         return found
 
@@ -104,17 +161,22 @@ def bases() -> list[str]:
 
 def read_series(base: str) -> list[Patch]:
     """A comment in a series opens a section, which is mailed as one."""
-    folder = TOP / "patches" / base
-    if not (folder / "series").is_file():
+    def read(series: Path) -> list[Patch]:
+        patches, section = [], ""
+        for line in map(str.strip, series.read_text().splitlines()):
+            path = series.parent / ONLY.sub("", line)
+            if line.startswith("#"):
+                section = line.lstrip("# ")
+            elif line and path.name == "series":
+                patches += read(path)
+            elif line and serves(line, base):
+                patches.append(Patch(path, section, base))
+        return patches
+
+    if not (TOP / "patches" / base / "series").is_file():
         die(f"there is no series for base {base}",
             "BASE is one of: " + " ".join(bases()))
-    patches, section = [], ""
-    for line in map(str.strip, (folder / "series").read_text().splitlines()):
-        if line.startswith("#"):
-            section = line.lstrip("# ")
-        elif line:
-            patches.append(Patch(folder / line, section))
-    return patches
+    return read(TOP / "patches" / base / "series")
 
 
 def check_complete() -> None:
@@ -198,19 +260,18 @@ class Repo:
                       f"fix, then add {blob} to its '{verb}:' line.",
                       file=sys.stderr)
 
-    def list_object(self, build: str, name: str, line: str) -> None:
-        """In the work index, make LINE the one that builds object NAME."""
-        known = self.git("ls-files", build, index="work")
-        text = self.git("show", ":" + build, index="work") if known else ""
-        text = re.sub(rf"^.* {name}\n", "", text, flags=re.M) + line
+    def read(self, path: str) -> str:
+        """A file of the work index, which is empty if it is not there."""
+        known = self.git("ls-files", path, index="work")
+        return self.git("show", ":" + path, index="work") if known else ""
+
+    def write(self, path: str, text: str) -> None:
         blob = self.git("hash-object", "-w", "--stdin", stdin=text).strip()
-        self.git("update-index", "--add", "--cacheinfo", "100644", blob, build,
+        self.git("update-index", "--add", "--cacheinfo", "100644", blob, path,
                  index="work")
 
-    def commit_patch(self, patch: Patch, parent: str) -> str:
-        made = self.dir / "made" / patch.digest(parent)
-        if made.exists():
-            return made.read_text()
+    def stage(self, patch: Patch, parent: str, hunks: list[Hunk]) -> None:
+        """Make the work index from PARENT, the header of PATCH, and HUNKS."""
         self.git("read-tree", parent, index="work")
         entries = ""
         for verb, path, _ in patch.files:
@@ -226,9 +287,16 @@ class Repo:
             blob = self.git("hash-object", "-w", str(source)).strip()
             entries += f"{mode} {blob}\t{path}\n"
         self.git("update-index", "--index-info", index="work", stdin=entries)
+        for path, name in patch.drops:
+            text = self.read(path)
+            if drop(text, name) == text:
+                die(f"{patch.name} drops {name}, which is not in {path} of "
+                    f"base {self.base}")
+            self.write(path, drop(text, name))
         try:
-            self.git("apply", "--cached", "--allow-empty", index="work",
-                     stdin=patch.hunks)
+            # A hunk may have context on one side only, and share it.
+            self.git("apply", "--cached", "--allow-empty", "--unidiff-zero",
+                     "--allow-overlap", index="work", stdin=format_diff(hunks))
         except subprocess.CalledProcessError as error:
             die(f"{patch.name} does not apply to base {self.base}",
                 *error.stderr.splitlines(),
@@ -236,7 +304,14 @@ class Repo:
                 "Otherwise see 'When a patch does not apply' in "
                 "Documentation/contributing.md.")
         for build, name, line in patch.objects():
-            self.list_object(build, name, line)
+            self.write(build, re.sub(rf"^.* {name}\n", "", self.read(build),
+                                     flags=re.M) + line)
+
+    def commit_patch(self, patch: Patch, parent: str) -> str:
+        made = self.dir / "made" / patch.digest(parent)
+        if made.exists():
+            return made.read_text()
+        self.stage(patch, parent, patch.hunks)
         commit = self.commit_index("work", patch.message, "-p", parent)
         made.write_text(commit)
         return commit
@@ -269,33 +344,23 @@ class Repo:
                 f"or drop them with 'make revert BASE={self.base}'.")
 
     def save(self, patch: Patch, parent: str) -> None:
-        """Rewrite the hunks as the difference to the work index."""
-        hunks = self.git("diff", "--cached", patch.context, parent, "--", ".",
-                         *(f":!{path}" for _, path, _ in patch.files),
-                         *(f":!{path}" for path, _, _ in patch.objects()),
-                         index="work")
-        patch.path.write_text(patch.header + "---\n" +
-                              re.sub(r"^index .*\n", "", hunks, flags=re.M))
-
-    def reroll(self) -> None:
-        """In the base's own patches, the nearest line of context will do."""
-        parent = self.import_base()
-        for patch in self.patches:
-            if (patch.path.parent.name == self.base
-                    and not self.fits(patch, parent)
-                    and self.fits(patch, parent, "-C1")):
-                self.save(patch, parent)
-                print(f"  REROLL  {patch.name}")
-            parent = self.commit_patch(Patch(patch.path, ""), parent)
-
-    def fits(self, patch: Patch, parent: str, *options: str) -> bool:
-        self.git("read-tree", parent, index="work")
-        try:
-            self.git("apply", "--cached", "--allow-empty", *options,
-                     index="work", stdin=patch.hunks)
-        except subprocess.CalledProcessError:
-            return False
-        return True
+        """Make PATCH give the work index. Hunks that still hold are kept."""
+        wanted = self.git("write-tree", index="work").strip()
+        stale = [hunk for hunk in patch.hunks
+                 if hunk.side("+") not in self.read(hunk.path)]
+        self.stage(patch, parent, [h for h in patch.hunks if h not in stale])
+        hunks = [hunk for hunk in patch.all_hunks if hunk not in stale]
+        for new in parse_diff(self.git("diff", "--cached", "-R", "-U1",
+                                       "--src-prefix=b/", "--dst-prefix=a/",
+                                       wanted, index="work")):
+            # It is for the same bases as the hunk that it takes the place of.
+            only = next((ONLY.search(old.heading) for old in stale
+                         if old.path == new.path
+                         and old.side("-") in new.side("-")), None)
+            hunks.append(new._replace(heading=new.heading.replace(
+                " @@", " @@" + (only[0] if only else ""), 1)))
+        hunks.sort(key=lambda hunk: hunk.path)
+        patch.path.write_text(patch.header + "---\n" + format_diff(hunks))
 
     def refresh(self, patch: Patch) -> None:
         edits = self.git("diff", "-U2", "HEAD")
@@ -333,8 +398,6 @@ def main(verb: str, base: str, name: str = "") -> None:
         print(repo.git("diff", "HEAD"), end="")
     elif verb == "refresh":
         repo.refresh(repo.find(name))
-    elif verb == "reroll":
-        repo.reroll()
     elif verb == "list":
         for patch, commit in zip(repo.patches, repo.commits()[1:]):
             print(commit, patch.name)
