@@ -46,21 +46,20 @@ static struct trace_code *program(void)
 	static struct code_image second = { .name = "b", .read = read_code };
 	static struct trace_code code;
 	struct code_mapping mapping = { .last = CODE_SIZE - 1, .image = &first, .event = 1 };
-	struct code_owner owner = { .tid = THREAD, .pid = THREAD };
+	struct code_owner owner = { .pid = THREAD };
 
 	if (code.spaces.nr_spaces)
 		return &code;
 
 	assert(!trace_code__init(&code));
 	owner.space = code_spaces__add(&code.spaces, CODE_SPACE_NONE, 0);
-	mapping.space = owner.space;
-	assert(!code_spaces__own(&code.spaces, &owner));
-	assert(!code_spaces__map(&code.spaces, &mapping));
+	assert(!code_spaces__own(&code.spaces, THREAD, &owner));
+	assert(!code_spaces__map(&code.spaces, owner.space, &mapping));
 	mapping.start = CODE_SIZE / 2;
 	mapping.image = &second;
 	mapping.event = 2;
-	assert(!code_spaces__map(&code.spaces, &mapping));
-	assert(!code_spaces__seal(&code.spaces));
+	assert(!code_spaces__map(&code.spaces, owner.space, &mapping));
+	assert(!code_spaces__commit(&code.spaces, &(struct code_commit) {}));
 	return &code;
 }
 
@@ -145,35 +144,31 @@ void harness__decode(struct harness *harness, unsigned int nr_threads, struct it
 {
 	size_t size = harness->stream.bytes.to, nr = DIV_ROUND_UP(size, CS_ETM_PAGE_SIZE);
 	struct cs_etm_piece *pieces = calloc(nr, sizeof(*pieces));
-	struct cs_etm_piece **plan = calloc(nr, sizeof(*plan));
-	struct cs_etm_decoders decoders;
+	struct cs_etm_decoders *decoders = cs_etm_decoders__new(&harness->setup);
 	struct cs_etm_reader reader;
 	struct cs_etm_batch *batches;
 
+	cs_etm_decoders__add_threads(decoders, nr_threads);
 	/* The smallest pieces there can be */
 	for (size_t i = 0; i < nr; i++) {
 		pieces[i].stream = &harness->stream;
 		pieces[i].pos = i * CS_ETM_PAGE_SIZE;
 		pieces[i].end = min(size, pieces[i].pos + CS_ETM_PAGE_SIZE);
-		plan[i] = &pieces[i];
+		cs_etm_decoders__plan(decoders, &pieces[i]);
 	}
 
 	*out = (struct items) {};
-	assert(!cs_etm_decoders__init(&decoders, &harness->setup, nr_threads));
-	decoders.plan = plan;
-	decoders.nr_planned = nr;
-	assert(!cs_etm_reader__open(&reader, &decoders, pieces, nr));
+	assert(!cs_etm_reader__open(&reader, decoders, pieces, nr));
 	for (;;) {
 		assert(!cs_etm_reader__read(&reader, &batches));
 		if (!batches)
 			break;
 		for (const struct cs_etm_batch *batch = batches; batch; batch = batch->next)
 			add_batch(out, batch);
-		cs_etm_batches__put(&decoders.batches, batches);
+		cs_etm_batches__put(&decoders->batches, batches);
 	}
 	cs_etm_reader__close(&reader);
-	assert(!cs_etm_batches__used(&decoders.batches));
-	cs_etm_decoders__exit(&decoders);
+	assert(!cs_etm_batches__used(&decoders->batches));
+	cs_etm_decoders__delete(decoders);
 	free(pieces);
-	free(plan);
 }

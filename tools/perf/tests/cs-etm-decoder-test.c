@@ -47,7 +47,7 @@ static void frame(struct framed *framed, const struct gen_bytes *trace, u32 long
 		.data = framed->frames.data,
 		.to = cs_etm_frames__scan(framed->frames.data, size, 0,
 					  (void *)framed->blocks.data),
-		.blocks = (void *)framed->blocks.data,
+		.pages = (void *)framed->blocks.data,
 		.trace_id = TRACE_ID,
 	};
 }

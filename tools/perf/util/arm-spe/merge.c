@@ -262,7 +262,7 @@ static int advance(struct auxtrace_pipeline *pipeline, enum auxtrace_reason reas
 	}
 	err = err ?: auxtrace_scheduler__run(&pipeline->scheduler,
 					     merge->timeless ? marks->whole : marks->watermark, end);
-	auxtrace_index__release(&pipeline->index, ~0ULL);
+	aux_index__release(&pipeline->index, ~0ULL);
 	return err;
 }
 
@@ -325,12 +325,9 @@ int arm_spe_merge__auxtrace(struct arm_spe_merge *merge, const struct perf_recor
 int arm_spe_merge__event(struct arm_spe_merge *merge, union perf_event *event,
 			 struct perf_sample *sample)
 {
-	const struct itrace_synth_opts *opts = merge->session->itrace_synth_opts;
-
 	/* With --no-itrace, or in a command that reads no trace, none comes and none is missing. */
-	if (!opts || opts->dont_decode)
+	if (!merge->session->pipeline)
 		return 0;
-	merge->session->auxtrace->pipeline = &merge->pipeline;
 	return auxtrace_pipeline__event(&merge->pipeline, event, sample, /*hold=*/true);
 }
 

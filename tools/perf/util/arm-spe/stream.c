@@ -33,7 +33,7 @@ static u64 size_at_hand(const struct arm_spe_stream *stream, size_t nr)
 
 static const u8 *bytes_of(const struct arm_spe_stream *stream, size_t nr)
 {
-	return auxtrace_index__data(&stream->pipeline->index,
+	return aux_index__data(&stream->pipeline->index,
 				    auxtrace_ring__buffer(stream->ring, nr)->at, NULL);
 }
 
@@ -84,7 +84,7 @@ static int get_trace(struct arm_spe_buffer *buffer, void *data)
 
 	for (; stream->buffer < auxtrace_ring__nr_buffers(ring); stream->buffer++, stream->taken = 0) {
 		const struct auxtrace_saved *saved = auxtrace_ring__buffer(ring, stream->buffer);
-		u64 size = size_at_hand(stream, stream->buffer);
+		u64 size = size_at_hand(stream, stream->buffer), end;
 		const struct auxtrace_aux *cut;
 
 		ring->buffer = stream->buffer + (size - stream->taken < PERF_AUXTRACE_RECORD_ALIGNMENT);
@@ -102,8 +102,8 @@ static int get_trace(struct arm_spe_buffer *buffer, void *data)
 		cut = aux_after(stream, &stream->cut_aux, buffer->offset,
 				PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL);
 		buffer->buf = bytes_of(stream, stream->buffer) + stream->taken;
-		buffer->len = min(stream->reached, min(stream->limit, cut ? cut->end : NO_LIMIT)) -
-			      buffer->offset;
+		end = min(stream->reached, stream->limit);
+		buffer->len = (cut ? min(end, cut->end) : end) - buffer->offset;
 		stream->taken += buffer->len;
 		ring->buffer = stream->buffer;
 		break;

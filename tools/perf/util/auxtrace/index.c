@@ -8,6 +8,7 @@
  */
 #include <errno.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -36,9 +37,9 @@ struct note {
 	bool out;
 };
 
-int auxtrace_index__init(struct auxtrace_index *index, struct perf_session *session)
+int aux_index__init(struct aux_index *index, struct perf_session *session)
 {
-	*index = (struct auxtrace_index) {
+	*index = (struct aux_index) {
 		.session = session,
 		.rings = intlist__new(NULL),
 		.frozen = ~0U,
@@ -46,7 +47,7 @@ int auxtrace_index__init(struct auxtrace_index *index, struct perf_session *sess
 	return index->rings ? 0 : -ENOMEM;
 }
 
-void auxtrace_index__exit(struct auxtrace_index *index)
+void aux_index__exit(struct aux_index *index)
 {
 	struct int_node *node;
 
@@ -65,7 +66,7 @@ void auxtrace_index__exit(struct auxtrace_index *index)
 	auxtrace_spool__exit(&index->early);
 	if (index->file)
 		munmap(index->file, index->file_size);
-	*index = (struct auxtrace_index) {};
+	*index = (struct aux_index) {};
 }
 
 static int failed(const char *what)
@@ -77,7 +78,7 @@ static int failed(const char *what)
 	return -err;
 }
 
-static int map_file(struct auxtrace_index *index)
+static int map_file(struct aux_index *index)
 {
 	const struct perf_header *header = &index->session->header;
 	int fd = perf_data__fd(index->session->data);
@@ -99,7 +100,7 @@ static int map_file(struct auxtrace_index *index)
 	return 0;
 }
 
-int auxtrace_index__read(struct auxtrace_index *index, const struct perf_record_auxtrace *event,
+int aux_index__read(struct aux_index *index, const struct perf_record_auxtrace *event,
 			 u64 *at)
 {
 	struct auxtrace_spool *piped = &index->piped;
@@ -125,7 +126,7 @@ int auxtrace_index__read(struct auxtrace_index *index, const struct perf_record_
 	return 0;
 }
 
-const u8 *auxtrace_index__data(const struct auxtrace_index *index, u64 at, u64 *size)
+const u8 *aux_index__data(const struct aux_index *index, u64 at, u64 *size)
 {
 	u64 end = index->file ? index->file_size : index->piped.size;
 
@@ -134,14 +135,14 @@ const u8 *auxtrace_index__data(const struct auxtrace_index *index, u64 at, u64 *
 	return (index->file ?: index->piped.data) + at;
 }
 
-struct auxtrace_ring *auxtrace_index__ring(const struct auxtrace_index *index, int id)
+struct auxtrace_ring *aux_index__ring(const struct aux_index *index, int id)
 {
 	struct int_node *node = intlist__find(index->rings, (u32)id);
 
 	return node ? node->priv : NULL;
 }
 
-static struct auxtrace_ring *findnew_ring(struct auxtrace_index *index, int cpu, pid_t tid)
+static struct auxtrace_ring *findnew_ring(struct aux_index *index, int cpu, pid_t tid)
 {
 	int id = index->per_thread ? tid : cpu;
 	struct int_node *node = intlist__findnew(index->rings, (u32)id);
@@ -161,7 +162,7 @@ static struct auxtrace_aux *last_aux(const struct auxtrace_ring *ring)
 	return ring->auxs.size ? auxtrace_ring__aux(ring, auxtrace_ring__nr_auxs(ring) - 1) : NULL;
 }
 
-static int add_aux(struct auxtrace_index *index, struct auxtrace_ring *ring,
+static int add_aux(struct aux_index *index, struct auxtrace_ring *ring,
 		   struct auxtrace_aux aux)
 {
 	const struct auxtrace_aux *last = last_aux(ring);
@@ -182,14 +183,14 @@ static int add_aux(struct auxtrace_index *index, struct auxtrace_ring *ring,
 	return auxtrace_spool__add(&ring->auxs, &aux, sizeof(aux));
 }
 
-static int add_note(struct auxtrace_index *index, const struct note *note)
+static int add_note(struct aux_index *index, const struct note *note)
 {
 	const struct auxtrace_aux *aux = &note->aux, *last;
 	u32 change = aux->nr << 1 | !note->out;
 	struct auxtrace_ring *ring;
 
 	if (note->type == PERF_RECORD_EXIT) {
-		ring = auxtrace_index__ring(index, index->per_thread ? aux->tid : aux->cpu);
+		ring = aux_index__ring(index, index->per_thread ? aux->tid : aux->cpu);
 		last = ring && !index->whole_cpus && !index->cpu_wide ? last_aux(ring) : NULL;
 		if (last && last->tid == aux->tid && last->nr == ring->since)
 			ring->since = 0;
@@ -211,7 +212,7 @@ static int add_note(struct auxtrace_index *index, const struct note *note)
 }
 
 /* Only the first buffer tells whether rings belong to CPUs or to threads. */
-static int add_early_notes(struct auxtrace_index *index)
+static int add_early_notes(struct aux_index *index)
 {
 	const struct note *notes = index->early.data;
 	int err = 0;
@@ -222,7 +223,7 @@ static int add_early_notes(struct auxtrace_index *index)
 	return err;
 }
 
-int auxtrace_index__add_event(struct auxtrace_index *index, const union perf_event *event,
+int aux_index__add_event(struct aux_index *index, const union perf_event *event,
 			      const struct perf_sample *sample, u32 nr)
 {
 	struct note note = {
@@ -263,7 +264,7 @@ int auxtrace_index__add_event(struct auxtrace_index *index, const union perf_eve
 				   auxtrace_spool__add(&index->early, &note, sizeof(note));
 }
 
-int auxtrace_index__add_buffer(struct auxtrace_index *index,
+int aux_index__add_buffer(struct aux_index *index,
 			       const struct perf_record_auxtrace *event, u64 at)
 {
 	struct auxtrace_saved saved = { .start = event->offset, .size = event->size, .at = at };
@@ -287,7 +288,7 @@ int auxtrace_index__add_buffer(struct auxtrace_index *index,
 		ring->unsorted = true;
 		index->frozen = 0;
 	}
-	auxtrace_index__data(index, at, &size);
+	aux_index__data(index, at, &size);
 	saved.end = saved.start + size;
 	index->bytes += size;
 	return auxtrace_spool__add(&ring->buffers, &saved, sizeof(saved));
@@ -304,7 +305,7 @@ static bool is_whole(const struct auxtrace_ring *ring, const struct auxtrace_aux
 }
 
 /* Without ITRACE_START, any ring that perf record opened may be tracing. */
-static bool knows_all_rings(const struct auxtrace_index *index)
+static bool knows_all_rings(const struct aux_index *index)
 {
 	struct perf_session *session = index->session;
 	unsigned int nr = 0;
@@ -328,7 +329,7 @@ static const struct auxtrace_aux *aux_by(const struct auxtrace_ring *ring, u32 n
 	return end ? auxtrace_ring__aux(ring, end - 1) : NULL;
 }
 
-static int find_watermark(struct auxtrace_index *index, struct auxtrace_marks *marks)
+static int find_watermark(struct aux_index *index, struct auxtrace_marks *marks)
 {
 	u32 *emptied = calloc(AUXTRACE_MAX_SINKS + 1, sizeof(*emptied));
 	struct int_node *node;
@@ -364,7 +365,7 @@ static int find_watermark(struct auxtrace_index *index, struct auxtrace_marks *m
 	return 0;
 }
 
-int auxtrace_index__settle(struct auxtrace_index *index, u32 nr, bool end,
+int aux_index__settle(struct aux_index *index, u32 nr, bool end,
 			   struct auxtrace_marks *marks)
 {
 	struct int_node *node;
@@ -393,7 +394,7 @@ int auxtrace_index__settle(struct auxtrace_index *index, u32 nr, bool end,
 	return err || end ? err : find_watermark(index, marks);
 }
 
-void auxtrace_index__release(struct auxtrace_index *index, u64 at)
+void aux_index__release(struct aux_index *index, u64 at)
 {
 	struct int_node *node;
 

@@ -22,7 +22,7 @@ union perf_event;
 struct auxtrace_saved {
 	u64 start, end;		/* in the ring, as far as the input has the bytes */
 	u64 size;		/* that the event claims */
-	u64 at;			/* for auxtrace_index__data() */
+	u64 at;			/* for aux_index__data() */
 };
 
 /* A PERF_RECORD_AUX */
@@ -52,14 +52,14 @@ struct auxtrace_ring {
 	u32 left;		/* the event at which the traced thread left, or 0 */
 };
 
-struct auxtrace_index {
+struct aux_index {
 	struct perf_session *session;
 	struct intlist *rings;		/* @priv is the ring */
 	bool per_thread, cpu_wide;	/* the second: there are switch events of whole CPUs */
 	size_t nr_buffers;
 	u64 bytes;
 	/* If rings can share a sink: the number of the ring's, from 1 to AUXTRACE_MAX_SINKS, or 0 */
-	unsigned int (*sink_of)(struct auxtrace_index *index, const struct auxtrace_ring *ring);
+	unsigned int (*sink_of)(struct aux_index *index, const struct auxtrace_ring *ring);
 
 	/* private: */
 	struct auxtrace_spool piped, early;
@@ -74,18 +74,18 @@ struct auxtrace_index {
 
 #define AUXTRACE_MAX_SINKS	8193
 
-int auxtrace_index__init(struct auxtrace_index *index, struct perf_session *session);
-void auxtrace_index__exit(struct auxtrace_index *index);
+int aux_index__init(struct aux_index *index, struct perf_session *session);
+void aux_index__exit(struct aux_index *index);
 
 /* From process_auxtrace_event(): take the event's data, which is then at @*at. */
-int auxtrace_index__read(struct auxtrace_index *index, const struct perf_record_auxtrace *event,
+int aux_index__read(struct aux_index *index, const struct perf_record_auxtrace *event,
 			 u64 *at);
 /* The data at @at. @*size is lowered if the input was cut short. */
-const u8 *auxtrace_index__data(const struct auxtrace_index *index, u64 at, u64 *size);
-int auxtrace_index__add_buffer(struct auxtrace_index *index,
+const u8 *aux_index__data(const struct aux_index *index, u64 at, u64 *size);
+int aux_index__add_buffer(struct aux_index *index,
 			       const struct perf_record_auxtrace *event, u64 at);
 /* Take note of side-band event number @nr. */
-int auxtrace_index__add_event(struct auxtrace_index *index, const union perf_event *event,
+int aux_index__add_event(struct aux_index *index, const union perf_event *event,
 			      const struct perf_sample *sample, u32 nr);
 
 struct auxtrace_marks {
@@ -95,14 +95,14 @@ struct auxtrace_marks {
 };
 
 /* Look at the events up to number @nr. At the @end of the input, nothing is outstanding. */
-int auxtrace_index__settle(struct auxtrace_index *index, u32 nr, bool end,
+int aux_index__settle(struct aux_index *index, u32 nr, bool end,
 			   struct auxtrace_marks *marks);
 
 /* Free the piped trace that is before @at, and before the @buffer of every ring. */
-void auxtrace_index__release(struct auxtrace_index *index, u64 at);
+void aux_index__release(struct aux_index *index, u64 at);
 
 /* NULL if nothing is known of it */
-struct auxtrace_ring *auxtrace_index__ring(const struct auxtrace_index *index, int id);
+struct auxtrace_ring *aux_index__ring(const struct aux_index *index, int id);
 
 /* If the first switch after event @from brought a traced thread, by event @to: that; else @from */
 u32 auxtrace_ring__first_start(const struct auxtrace_ring *ring, u32 from, u32 to);

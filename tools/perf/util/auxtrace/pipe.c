@@ -27,14 +27,9 @@ static u64 now_ms(void)
 	return rdclock() / NSEC_PER_MSEC;
 }
 
-static struct auxtrace_pipeline *pipeline_of(struct perf_session *session)
-{
-	return session->auxtrace ? session->auxtrace->pipeline : NULL;
-}
-
 bool auxtrace_pipe__done(struct perf_session *session)
 {
-	struct auxtrace_pipeline *pipeline = pipeline_of(session);
+	struct auxtrace_pipeline *pipeline = session->pipeline;
 	struct stat st;
 
 	if (!session_done())
@@ -89,7 +84,7 @@ static int await(struct perf_session *session, struct auxtrace_pipeline *pipelin
 
 ssize_t auxtrace_pipe__read_some(struct perf_session *session, void *buf, size_t size)
 {
-	struct auxtrace_pipeline *pipeline = pipeline_of(session);
+	struct auxtrace_pipeline *pipeline = session->pipeline;
 	ssize_t ret = pipeline && pipeline->pipe.available <= 0 ? await(session, pipeline) : 1;
 
 	if (ret < 0)

@@ -18,7 +18,7 @@ enum auxtrace_reason {
 
 struct auxtrace_pipeline {
 	struct auxtrace_sideband sideband;
-	struct auxtrace_index index;
+	struct aux_index index;
 	struct auxtrace_scheduler scheduler;
 	struct auxtrace_loss loss;
 	struct auxtrace_pipe pipe;

@@ -87,11 +87,11 @@ struct cs_etm_piece {
 	bool planned;
 };
 
-/* There are fewer threads if memory is short. */
-struct cs_etm_decoders *cs_etm_decoders__new(const struct cs_etm_setup *setup,
-					     unsigned int nr_threads);
+struct cs_etm_decoders *cs_etm_decoders__new(const struct cs_etm_setup *setup);
 /* All cursors must have been closed, and all planned pieces dropped. */
 void cs_etm_decoders__delete(struct cs_etm_decoders *decoders);
+/* The threads include the caller. There are fewer if memory is short. */
+void cs_etm_decoders__add_threads(struct cs_etm_decoders *decoders, unsigned int nr_threads);
 /* Let a worker decode @piece, if that can be done and is worth it. */
 void cs_etm_decoders__plan(struct cs_etm_decoders *decoders, struct cs_etm_piece *piece);
 /* Take @piece back from the workers, if they have it. */

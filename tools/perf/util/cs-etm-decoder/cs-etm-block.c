@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Read instructions up to a waypoint, once. */
-#include <errno.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
@@ -9,27 +8,24 @@
 #include "cs-etm-block.h"
 #include "cs-etm-insn-decoder.h"
 
-#define HASH_SIZE	(sizeof(struct cs_etm_block *) << CS_ETM_BLOCK_HASH_BITS)
-
-int cs_etm_blocks__init(struct cs_etm_blocks *cache, struct trace_code *code)
+struct cs_etm_blocks *cs_etm_blocks__new(struct trace_code *code)
 {
-	*cache = (struct cs_etm_blocks) {
-		.window.code = code,
-		.blocks = aligned_alloc(64, CS_ETM_MAX_BLOCKS * sizeof(struct cs_etm_block)),
-		.hash = zalloc(HASH_SIZE),
-		.regions = calloc(CS_ETM_NR_REGIONS, sizeof(struct cs_etm_region)),
-	};
-	if (cache->blocks && cache->hash && cache->regions)
-		return 0;
-	cs_etm_blocks__exit(cache);
-	return -ENOMEM;
+	struct cs_etm_blocks *cache = zalloc(sizeof(*cache));
+
+	if (!cache)
+		return NULL;
+	cache->window.code = code;
+	cache->blocks = aligned_alloc(64, CS_ETM_MAX_BLOCKS * sizeof(struct cs_etm_block));
+	if (!cache->blocks)
+		zfree(&cache);
+	return cache;
 }
 
-void cs_etm_blocks__exit(struct cs_etm_blocks *cache)
+void cs_etm_blocks__delete(struct cs_etm_blocks *cache)
 {
-	zfree(&cache->blocks);
-	zfree(&cache->hash);
-	zfree(&cache->regions);
+	if (cache)
+		free(cache->blocks);
+	free(cache);
 }
 
 /* Counts the instructions in @error->nr_insns, the waypoint among them. */
@@ -68,7 +64,7 @@ static bool find_waypoint(struct code_window *window, struct code_view view, u64
 static struct cs_etm_block *new_block(struct cs_etm_blocks *cache)
 {
 	if (cache->nr == CS_ETM_MAX_BLOCKS) {
-		memset(cache->hash, 0, HASH_SIZE);
+		memset(cache->hash, 0, sizeof(cache->hash));
 		cache->nr = 0;
 		cache->generation++;
 	}

@@ -47,9 +47,10 @@ struct cs_etm_region {
 };
 
 struct cs_etm_blocks {
+	struct cs_etm_block *hash[1 << CS_ETM_BLOCK_HASH_BITS];
+	struct cs_etm_region regions[CS_ETM_NR_REGIONS];
 	struct code_window window;
-	struct cs_etm_block *blocks, **hash;
-	struct cs_etm_region *regions;
+	struct cs_etm_block *blocks;
 	u32 nr;
 	u32 generation;		/* changes whenever blocks are thrown away */
 };
@@ -61,16 +62,16 @@ struct cs_etm_block_error {
 	const char *file, *text;
 };
 
-int cs_etm_blocks__init(struct cs_etm_blocks *cache, struct trace_code *code);
-void cs_etm_blocks__exit(struct cs_etm_blocks *cache);
+struct cs_etm_blocks *cs_etm_blocks__new(struct trace_code *code);
+void cs_etm_blocks__delete(struct cs_etm_blocks *cache);
 
-static inline struct cs_etm_block **cs_etm_blocks__bucket(const struct cs_etm_blocks *cache,
+static inline struct cs_etm_block **cs_etm_blocks__bucket(struct cs_etm_blocks *cache,
 							  u64 key, u64 start)
 {
 	return &cache->hash[(start / 4 + hash_32(key, 32)) % (1 << CS_ETM_BLOCK_HASH_BITS)];
 }
 
-static inline struct cs_etm_block *cs_etm_blocks__find(const struct cs_etm_blocks *cache,
+static inline struct cs_etm_block *cs_etm_blocks__find(struct cs_etm_blocks *cache,
 						       u64 key, u64 start, u8 variant)
 {
 	struct cs_etm_block *block = *cs_etm_blocks__bucket(cache, key, start);
@@ -81,7 +82,7 @@ static inline struct cs_etm_block *cs_etm_blocks__find(const struct cs_etm_block
 }
 
 /* Where the region of @addr is kept. Another may be there. */
-static inline struct cs_etm_region *cs_etm_blocks__region(const struct cs_etm_blocks *cache,
+static inline struct cs_etm_region *cs_etm_blocks__region(struct cs_etm_blocks *cache,
 							  u64 view, u64 addr)
 {
 	return &cache->regions[((addr >> CS_ETM_REGION_BITS) + hash_32(view, 10)) % CS_ETM_NR_REGIONS];

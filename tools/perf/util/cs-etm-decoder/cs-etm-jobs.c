@@ -14,7 +14,7 @@
 
 #include "auxtrace/pool.h"
 #include "auxtrace/search.h"
-#include "cs-etm-reader.h"
+#include "cs-etm-native.h"
 #include "debug.h"
 
 /* These bound the work in flight. */
@@ -32,7 +32,7 @@ struct cs_etm_jobs {
 	struct rb_root_cached plan;
 	unsigned int nr_threads, nr_jobs;
 	size_t nr_taken;		/* pieces whose batches a worker wrote */
-	struct cs_etm_blocks blocks[];	/* of each worker */
+	struct cs_etm_blocks *blocks[];	/* of each worker */
 };
 
 struct cs_etm_job {
@@ -62,7 +62,7 @@ static unsigned int affordable(unsigned int nr_threads)
 	return nr_threads;
 }
 
-void cs_etm_jobs__start(struct cs_etm_decoders *decoders, unsigned int nr_threads)
+void cs_etm_decoders__add_threads(struct cs_etm_decoders *decoders, unsigned int nr_threads)
 {
 	struct trace_code *code = decoders->setup->code;
 	struct cs_etm_jobs *jobs = zalloc(sizeof(*jobs) + nr_threads * sizeof(*jobs->blocks));
@@ -70,10 +70,11 @@ void cs_etm_jobs__start(struct cs_etm_decoders *decoders, unsigned int nr_thread
 	if (!jobs)
 		return;
 	nr_threads = affordable(nr_threads);
-	jobs->nr_threads = 1;
-	while (jobs->nr_threads < nr_threads &&
-	       !cs_etm_blocks__init(&jobs->blocks[jobs->nr_threads - 1], code))
-		jobs->nr_threads++;
+	for (jobs->nr_threads = 1; jobs->nr_threads < nr_threads; jobs->nr_threads++) {
+		jobs->blocks[jobs->nr_threads - 1] = cs_etm_blocks__new(code);
+		if (!jobs->blocks[jobs->nr_threads - 1])
+			break;
+	}
 	if (jobs->nr_threads > 1)
 		jobs->pool = auxtrace_pool__new(jobs->nr_threads);
 	code->chunks.pool = jobs->pool;
@@ -91,15 +92,15 @@ void cs_etm_jobs__stop(struct cs_etm_decoders *decoders)
 	auxtrace_pool__delete(jobs->pool);
 	decoders->setup->code->chunks.pool = NULL;
 	while (--jobs->nr_threads)
-		cs_etm_blocks__exit(&jobs->blocks[jobs->nr_threads - 1]);
+		cs_etm_blocks__delete(jobs->blocks[jobs->nr_threads - 1]);
 	zfree(&decoders->jobs);
 }
 
 /* The resolver's state is not compared at a checkpoint, so a unit that speculates gets one thread. */
-bool cs_etm_jobs__can_share(const struct cs_etm_decoders *decoders, const struct cs_etm_unit *unit)
+static bool can_share(const struct cs_etm_decoders *decoders, const struct cs_etm_unit *unit)
 {
 	return decoders->jobs && decoders->jobs->pool && !unit->trcidr8 &&
-	       !cs_etm__why_opencsd(decoders->setup, unit);
+	       !cs_etm_native__refuses(decoders->setup, unit);
 }
 
 static bool before(const struct cs_etm_piece *a, const struct cs_etm_piece *b)
@@ -114,7 +115,7 @@ void cs_etm_decoders__plan(struct cs_etm_decoders *decoders, struct cs_etm_piece
 	bool first = true;
 
 	if (piece->end - piece->pos < MIN_SHARED_SIZE ||
-	    !cs_etm_jobs__can_share(decoders, piece->stream->unit))
+	    !can_share(decoders, piece->stream->unit))
 		return;
 	for (link = &decoders->jobs->plan.rb_root.rb_node; *link;) {
 		bool left = before(piece, rb_entry(*link, struct cs_etm_piece, node));
@@ -162,11 +163,10 @@ static void run_job(struct auxtrace_work *work, unsigned int thread)
 {
 	struct cs_etm_job *job = container_of(work, struct cs_etm_job, work);
 	struct cs_etm_decoders *decoders = job->decoders;
-	struct cs_etm_blocks *blocks = thread ? &decoders->jobs->blocks[thread - 1] :
-						&decoders->blocks;
+	struct cs_etm_blocks *blocks = thread ? decoders->jobs->blocks[thread - 1] : decoders->blocks;
 	const struct cs_etm_piece *piece = job->piece;
 
-	if (cs_etm_output__init(&job->out, &decoders->batches))
+	if (!blocks || cs_etm_output__init(&job->out, &decoders->batches))
 		return;
 	cs_etm_flow__init(&job->flow, decoders->setup, piece->stream, piece->pos);
 	if (piece->pos != piece->stream->bytes.from && !find_checkpoint(job, blocks))
@@ -203,9 +203,9 @@ static void submit_jobs(struct cs_etm_decoders *decoders)
 	}
 }
 
-/* End the job of @piece, and take its batches if @reader is where they start. */
+/* End the job of @piece, and take its batches if @native is where they start. */
 static struct cs_etm_batch *finish(struct cs_etm_decoders *decoders, struct cs_etm_piece *piece,
-				   struct cs_etm_reader *reader)
+				   struct cs_etm_native *native)
 {
 	struct cs_etm_jobs *jobs = decoders->jobs;
 	struct cs_etm_job *job = piece->job;
@@ -216,12 +216,12 @@ static struct cs_etm_batch *finish(struct cs_etm_decoders *decoders, struct cs_e
 	if (!job)
 		return NULL;
 
-	if (reader)
-		cs_etm_flow__mark(&reader->flow, &here);
-	if (auxtrace_pool__finish(jobs->pool, &job->work) && job->usable && reader &&
+	if (native)
+		cs_etm_flow__mark(&native->flow, &here);
+	if (auxtrace_pool__finish(jobs->pool, &job->work) && job->usable && native &&
 	    !memcmp(&here, &job->start, sizeof(here))) {
-		reader->flow = job->flow;
-		reader->status = job->status;
+		native->flow = job->flow;
+		native->status = job->status;
 		batches = job->out.head;
 		jobs->nr_taken += job->by_worker;
 	} else {
@@ -237,18 +237,33 @@ void cs_etm_decoders__drop(struct cs_etm_decoders *decoders, struct cs_etm_piece
 	finish(decoders, piece, NULL);
 }
 
+void cs_etm_jobs__open(struct cs_etm_reader *reader, struct cs_etm_piece *pieces)
+{
+	if (!can_share(reader->decoders, reader->stream->unit))
+		return;
+	reader->native->piece = pieces;
+	reader->native->status = CS_ETM_FLOW_CHECKPOINT;
+}
+
+void cs_etm_jobs__close(struct cs_etm_reader *reader)
+{
+	while (reader->native->piece < reader->native->end)
+		finish(reader->decoders, reader->native->piece++, NULL);
+}
+
 struct cs_etm_batch *cs_etm_jobs__take(struct cs_etm_reader *reader)
 {
 	struct cs_etm_decoders *decoders = reader->decoders;
+	struct cs_etm_native *native = reader->native;
 
 	if (decoders->jobs && decoders->jobs->pool)
 		submit_jobs(decoders);
-	if (reader->status != CS_ETM_FLOW_CHECKPOINT)
+	if (native->status != CS_ETM_FLOW_CHECKPOINT)
 		return NULL;
 
 	/* A piece without a sync point has no checkpoint. */
-	while (reader->piece + 1 < reader->end &&
-	       reader->piece[1].pos <= reader->flow.packets.state.sync_pos)
-		finish(decoders, reader->piece++, NULL);
-	return finish(decoders, reader->piece++, reader);
+	while (native->piece + 1 < native->end &&
+	       native->piece[1].pos <= native->flow.packets.state.sync_pos)
+		finish(decoders, native->piece++, NULL);
+	return finish(decoders, native->piece++, native);
 }

@@ -97,7 +97,7 @@ static int cs_etm__process_auxtrace_event(struct perf_session *session, union pe
 
 	if (!dump_trace)
 		return auxtrace_pipeline__buffer(&etm->queues.pipeline, &event->auxtrace);
-	return auxtrace_index__read(&etm->queues.pipeline.index, &event->auxtrace, &at) ?:
+	return aux_index__read(&etm->queues.pipeline.index, &event->auxtrace, &at) ?:
 	       cs_etm_dump__add_buffer(&etm->dump, &event->auxtrace, at);
 }
 
@@ -144,7 +144,7 @@ static void cs_etm__forget(void *data, pid_t tid, u32 nr)
 }
 
 /* Trace without frames has a sink of its own. */
-static unsigned int cs_etm__sink_of(struct auxtrace_index *index, const struct auxtrace_ring *ring)
+static unsigned int cs_etm__sink_of(struct aux_index *index, const struct auxtrace_ring *ring)
 {
 	struct cs_etm *etm = container_of(index, struct cs_etm, queues.pipeline.index);
 	const struct auxtrace_aux *aux = ring->auxs.size ? auxtrace_ring__aux(ring, 0) : NULL;
@@ -201,7 +201,7 @@ static void cs_etm__free_events(struct perf_session *session)
 
 	cs_etm_queues__exit(&etm->queues);
 	cs_etm_slicer__exit(&etm->queues.slicer);
-	auxtrace_index__exit(&etm->queues.pipeline.index);
+	aux_index__exit(&etm->queues.pipeline.index);
 }
 
 static void cs_etm__free(struct perf_session *session)
@@ -311,11 +311,10 @@ static int cs_etm__init(struct cs_etm *etm, const struct perf_record_auxtrace_in
 	pipeline->sideband.data = etm;
 	pipeline->sideband.exits.forget = cs_etm__forget;
 	pipeline->sideband.exits.data = etm;
-	etm->auxtrace.pipeline = pipeline;
 	return 0;
 }
 
-int cs_etm__process_auxtrace_info(union perf_event *event, struct perf_session *session)
+int cs_etm__open(union perf_event *event, struct perf_session *session)
 {
 	struct cs_etm *etm;
 	int err;

@@ -166,7 +166,7 @@ static int slice_all(struct cs_etm_dump *dump)
 {
 	struct cs_etm_slicer *slicer = dump->slicer;
 	struct auxtrace_marks marks;
-	int err = auxtrace_index__settle(slicer->index, 0, /*end=*/true, &marks) ?:
+	int err = aux_index__settle(slicer->index, 0, /*end=*/true, &marks) ?:
 		  cs_etm_slicer__take(slicer, 0, /*end=*/true, /*all=*/true);
 
 	dump->sliced = true;
@@ -179,14 +179,14 @@ int cs_etm_dump__add_event(struct cs_etm_dump *dump, const union perf_event *eve
 			   const struct perf_sample *sample)
 {
 	return dump->sliced ? 0 : cs_etm_slicer__add_event(dump->slicer, event, sample) ?:
-	       auxtrace_index__add_event(dump->slicer->index, event, sample, 0);
+	       aux_index__add_event(dump->slicer->index, event, sample, 0);
 }
 
 int cs_etm_dump__add_buffer(struct cs_etm_dump *dump, const struct perf_record_auxtrace *event,
 			    u64 offset)
 {
 	return dump->sliced ? list_up_to(dump, offset) :
-			      auxtrace_index__add_buffer(dump->slicer->index, event, offset);
+			      aux_index__add_buffer(dump->slicer->index, event, offset);
 }
 
 static int peek_event(struct perf_session *session, union perf_event *event, u64 offset, void *dump)
@@ -218,8 +218,8 @@ int cs_etm_dump__start(struct cs_etm_dump *dump, struct perf_session *session,
 	if (!perf_session__peek_events(session, session->header.data_offset,
 				       session->header.data_size, peek_event, dump))
 		return slice_all(dump);
-	auxtrace_index__exit(slicer->index);
-	return auxtrace_index__init(slicer->index, session);
+	aux_index__exit(slicer->index);
+	return aux_index__init(slicer->index, session);
 }
 
 int cs_etm_dump__finish(struct cs_etm_dump *dump)

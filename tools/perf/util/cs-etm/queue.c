@@ -261,7 +261,7 @@ static void show_progress(struct cs_etm_queues *queues, struct cs_etm_source *so
 	u64 shown = queued->share;
 
 	if (!done && source->pos.cursor.reader)
-		shown = shown * (double)cs_etm_cursor__pos(&source->pos.cursor) / queued->slice->size;
+		shown = (double)shown * cs_etm_cursor__pos(&source->pos.cursor) / queued->slice->size;
 	else if (!done)
 		shown = 0;
 	if (shown > queued->shown)
@@ -298,8 +298,7 @@ static int start(struct cs_etm_queues *queues, bool end)
 	struct auxtrace_pipeline *pipeline = &queues->pipeline;
 	struct perf_session *session = pipeline->sideband.session;
 	struct cs_etm_options *opts = &queues->opts;
-	/* No more threads than there is work for */
-	u64 nr_threads = end ? 1 + pipeline->index.bytes / CS_ETM_PAGE_SIZE : ~0ULL;
+	u64 bytes = end ? pipeline->index.bytes : ~0ULL;
 
 	queues->splitter = (struct cs_etm_splitter) {
 		.index = &pipeline->index,
@@ -312,11 +311,16 @@ static int start(struct cs_etm_queues *queues, bool end)
 	/* A reader of the output forgets a thread at its exit. */
 	pipeline->sideband.postpone_exits = opts->itrace.inject && !pipeline->scheduler.timed;
 
-	auxtrace_progress__start(&queues->progress, end ? pipeline->index.bytes :
+	auxtrace_progress__start(&queues->progress, end ? bytes :
 				 perf_data__is_pipe(session->data) ? 0 : session->header.data_size);
 	queues->sources = intlist__new(NULL);
-	queues->decoders = cs_etm_decoders__new(&opts->setup, min_t(u64, opts->nr_threads, nr_threads));
-	return queues->sources && queues->decoders ? 0 : -ENOMEM;
+	queues->decoders = cs_etm_decoders__new(&opts->setup);
+	if (!queues->sources || !queues->decoders)
+		return -ENOMEM;
+	/* No more than there is work for */
+	cs_etm_decoders__add_threads(queues->decoders,
+				     min_t(u64, opts->nr_threads, 1 + bytes / CS_ETM_PAGE_SIZE));
+	return 0;
 }
 
 /*

@@ -42,7 +42,7 @@ struct ring {
 	struct cs_etm_slice like;	/* all but the bytes of the next slice */
 };
 
-int cs_etm_slicer__init(struct cs_etm_slicer *slicer, struct auxtrace_index *index,
+int cs_etm_slicer__init(struct cs_etm_slicer *slicer, struct aux_index *index,
 			struct cs_etm_trace_ids *ids)
 {
 	*slicer = (struct cs_etm_slicer) { .index = index, .ids = ids, .sinks = intlist__new(NULL) };
@@ -162,7 +162,7 @@ static void trim_buffers(struct ring *state)
 
 static const u8 *bytes_at(const struct ring *state, const struct auxtrace_saved *buffer, u64 pos)
 {
-	return auxtrace_index__data(state->slicer->index, buffer->at + pos - buffer->start, NULL);
+	return aux_index__data(state->slicer->index, buffer->at + pos - buffer->start, NULL);
 }
 
 /* The first buffer that has bytes from the ring's position on, and before @end */
@@ -425,7 +425,7 @@ static void check_repeat(struct cs_etm_slice *slice)
 
 int cs_etm_slicer__take(struct cs_etm_slicer *slicer, u32 last, bool end, bool all)
 {
-	struct auxtrace_index *index = slicer->index;
+	struct aux_index *index = slicer->index;
 	struct auxtrace_heap heap = {};
 	struct int_node *node;
 	int err = 0;
@@ -447,7 +447,7 @@ int cs_etm_slicer__take(struct cs_etm_slicer *slicer, u32 last, bool end, bool a
 	}
 
 	while (!err && heap.heap_cnt) {
-		struct ring *state = auxtrace_index__ring(index, heap.heap_array->queue_nr)->priv;
+		struct ring *state = aux_index__ring(index, heap.heap_array->queue_nr)->priv;
 		const struct auxtrace_aux *aux = next_aux(state);
 
 		auxtrace_heap__pop(&heap);
@@ -498,5 +498,5 @@ void cs_etm_slicer__release(struct cs_etm_slicer *slicer, u32 *event)
 		if (state && next_aux(state))
 			*event = min(*event, next_aux(state)->since);
 	}
-	auxtrace_index__release(slicer->index, at);
+	aux_index__release(slicer->index, at);
 }

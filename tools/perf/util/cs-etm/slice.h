@@ -42,7 +42,7 @@ struct cs_etm_frames {
 };
 
 struct cs_etm_slicer {
-	struct auxtrace_index *index;
+	struct aux_index *index;
 	struct cs_etm_trace_ids *ids;
 	/* What the last cs_etm_slicer__take() found, by last event. The caller must put each. */
 	struct cs_etm_slice **taken;
@@ -56,7 +56,7 @@ struct cs_etm_slicer {
 	struct intlist *sinks;
 };
 
-int cs_etm_slicer__init(struct cs_etm_slicer *slicer, struct auxtrace_index *index,
+int cs_etm_slicer__init(struct cs_etm_slicer *slicer, struct aux_index *index,
 			struct cs_etm_trace_ids *ids);
 void cs_etm_slicer__exit(struct cs_etm_slicer *slicer);
 

@@ -50,7 +50,7 @@ static struct cs_etm_queued *new_stream(struct cs_etm_splitter *sp, const struct
 	struct cs_etm_slice *slice = sp->slice;
 	int cpu = unit ? unit->cpu : slice->cpu;
 	const struct auxtrace_ring *ring =
-		auxtrace_index__ring(sp->index, sp->index->per_thread ? slice->ring : cpu);
+		aux_index__ring(sp->index, sp->index->per_thread ? slice->ring : cpu);
 	u32 first = slice->first_event;
 
 	if (realloc_array_as_needed(sp->streams, sp->size, sp->nr, NULL))

@@ -28,7 +28,7 @@ struct cs_etm_queued {
 };
 
 struct cs_etm_splitter {
-	const struct auxtrace_index *index;
+	const struct aux_index *index;
 	struct cs_etm_trace_ids *ids;
 	bool timestamps;	/* the units in one slice can be told apart in time */
 	bool shared;		/* some slice had several units */

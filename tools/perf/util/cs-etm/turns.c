@@ -233,7 +233,7 @@ static bool has_several_threads(const struct cs_etm_stream *stream)
 	return stream->nr_turns && stream->turns[stream->nr_turns - 1].same_tid < stream->nr_turns - 1;
 }
 
-void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct auxtrace_index *index,
+void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct aux_index *index,
 			  struct cs_etm_queued *first, struct cs_etm_queued *end, bool synced)
 {
 	struct cs_etm_queued *queued;

@@ -12,7 +12,7 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
-struct auxtrace_index;
+struct aux_index;
 struct cs_etm_queued;
 struct evlist;
 struct intlist;
@@ -38,7 +38,7 @@ int cs_etm_turns__add_event(struct cs_etm_turns *turns, const union perf_event *
  * Give the streams from @first to @end, which are all those of one slice, their
  * turns. Slices must come in order. With @synced, time will tell the turns apart.
  */
-void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct auxtrace_index *index,
+void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct aux_index *index,
 			  struct cs_etm_queued *first, struct cs_etm_queued *end, bool synced);
 
 #endif /* __PERF_CS_ETM_TURNS_H */
