@@ -296,9 +296,8 @@ int arm_spe_merge__init(struct arm_spe_merge *merge, struct perf_session *sessio
 
 void arm_spe_merge__exit(struct arm_spe_merge *merge)
 {
-	struct int_node *node;
-
-	intlist__for_each_entry(node, merge->streams) {
+	for (struct int_node *node = merge->streams ? intlist__first(merge->streams) : NULL; node;
+	     node = intlist__next(node)) {
 		struct arm_spe_stream *stream = node->priv;
 
 		if (!stream)

@@ -314,8 +314,8 @@ static int start(struct cs_etm_queues *queues, bool end)
 	auxtrace_progress__start(&queues->progress, end ? bytes :
 				 perf_data__is_pipe(session->data) ? 0 : session->header.data_size);
 	queues->sources = intlist__new(NULL);
-	queues->decoders = cs_etm_decoders__new(&opts->setup);
-	if (!queues->sources || !queues->decoders)
+	queues->decoders = queues->sources ? cs_etm_decoders__new(&opts->setup) : NULL;
+	if (!queues->decoders)
 		return -ENOMEM;
 	/* No more than there is work for */
 	cs_etm_decoders__add_threads(queues->decoders,
@@ -398,6 +398,8 @@ void cs_etm_queues__exit(struct cs_etm_queues *queues)
 	struct int_node *node;
 
 	auxtrace_progress__finish(&queues->progress);
+	if (!queues->sources)
+		return;
 	intlist__for_each_entry(node, queues->sources) {
 		struct queue *queue = node->priv;
 
