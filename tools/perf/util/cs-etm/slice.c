@@ -35,6 +35,7 @@ struct ring {
 	struct cs_etm_slicer *slicer;
 	struct auxtrace_ring *ring;
 	struct cs_etm_sink_slices own, *sink;
+	unsigned int number;	/* in the heap */
 	size_t aux, nr_trimmed;
 	u64 pos, missing;
 	bool started, ended;
@@ -389,7 +390,7 @@ static int enqueue(struct auxtrace_heap *heap, struct ring *state, u32 last, boo
 
 	if (aux ? aux->nr > last : !end || state->ended)
 		return 0;
-	return auxtrace_heap__add(heap, state->ring->id, aux ? aux->nr : last);
+	return auxtrace_heap__add(heap, state->number, aux ? aux->nr : last);
 }
 
 static int compare_slices(const void *left, const void *right)
@@ -427,8 +428,10 @@ int cs_etm_slicer__take(struct cs_etm_slicer *slicer, u32 last, bool end, bool a
 {
 	struct aux_index *index = slicer->index;
 	struct auxtrace_heap heap = {};
+	struct ring **states = calloc(intlist__nr_entries(index->rings) + 1, sizeof(*states));
+	int err = states ? 0 : -ENOMEM;
 	struct int_node *node;
-	int err = 0;
+	unsigned int nr = 0;
 
 	slicer->nr_taken = 0;
 	slicer->more = false;
@@ -437,17 +440,23 @@ int cs_etm_slicer__take(struct cs_etm_slicer *slicer, u32 last, bool end, bool a
 	intlist__for_each_entry(node, index->rings) {
 		struct ring *state = err ? NULL : state_of(slicer, node->priv);
 
-		if (state && state->ring->unsorted && end)
+		if (!state) {
+			err = -ENOMEM;
+			break;
+		}
+		if (state->ring->unsorted && end)
 			sort(state);
-		if (state && !state->ring->unsorted)
+		if (!state->ring->unsorted)
 			trim_buffers(state);
-		if (state && state->sink)
+		if (state->sink)
 			state->sink->more = false;
-		err = err ?: state ? enqueue(&heap, state, last, end) : -ENOMEM;
+		state->number = nr;
+		states[nr++] = state;
+		err = enqueue(&heap, state, last, end);
 	}
 
 	while (!err && heap.heap_cnt) {
-		struct ring *state = aux_index__ring(index, heap.heap_array->queue_nr)->priv;
+		struct ring *state = states[heap.heap_array->queue_nr];
 		const struct auxtrace_aux *aux = next_aux(state);
 
 		auxtrace_heap__pop(&heap);
@@ -462,6 +471,7 @@ int cs_etm_slicer__take(struct cs_etm_slicer *slicer, u32 last, bool end, bool a
 		}
 	}
 	auxtrace_heap__free(&heap);
+	free(states);
 
 	if (slicer->nr_taken)
 		qsort(slicer->taken, slicer->nr_taken, sizeof(*slicer->taken), compare_slices);
