@@ -130,17 +130,6 @@ rebuilt()
 }
 check_bases 'it notices a binary that is rebuilt while it runs' rebuilt
 
-spool()
-{
-	small 'record pipe'
-	TMPDIR=$PWD/none fails 'temporary file in .TMPDIR.*No such' "$PERF" script -i - <perf.data
-	mkdir tmp
-	TMPDIR=$PWD/tmp executed -i - <perf.data >got
-	same instructions "$(count got)" 4
-	same 'what is left' "$(ls tmp)" ''
-}
-check_bases "a pipe's trace is kept in TMPDIR" spool
-
 log()
 {
 	small

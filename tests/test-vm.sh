@@ -125,6 +125,24 @@ basics()
 		'same ends $ends 1' "[ \$losses -le $wraps ]" 'dump | grep "AUXTRACE size: 0x4000 "'
 }
 
+# The workload ends only when it has seen a sample, or after a minute.
+live()
+{
+	local wait='for i in $(seq 60); do rounds 300; [ -s live ] && exec touch seen; sleep 1; done'
+	local script='script -i - --itrace=i1000i -F tid,cpu,ip'
+	local equal="timeout 120 \"\$PERF\" $script --symfs root <pipe >saved; same_file samples live saved"
+
+	scenario 'a pipe gives samples while it is recorded, and the same as when it is saved' \
+		"$RECORD -m,16 -o - sh -c '$wait' | tee pipe | perf $script >live" \
+		succeeds '[ -e seen ]' guest_files "$equal"
+	[ "$MACHINE" = trbe ] || return 0
+	script='script -i - --itrace=i1i -F tid,cpu,ip'
+	equal="timeout 120 \"\$PERF\" $script <pipe >saved; same_file samples live saved"
+	scenario 'so does a pipe of SPE records' \
+		"perf record -e arm_spe//u -m,16 -o - sh -c '$wait' | tee pipe | perf $script >live" \
+		succeeds '[ -e seen ]' "$equal"
+}
+
 targets()
 {
 	local wait='mkfifo /tmp/go$$ /tmp/ctl$$ /tmp/ack$$; work /tmp/go$$ & sleep 0.2'

@@ -355,8 +355,8 @@ static int find_watermark(struct aux_index *index, struct auxtrace_marks *marks)
 
 		if (aux != last)
 			since = (aux ? aux + 1 : auxtrace_ring__aux(ring, 0))->since;
-		else if (index->unannounced && last)
-			since = last->nr;
+		else if (index->unannounced && (last || ring->buffers.size))
+			since = last ? last->nr : 0;
 		else if (!since || (ring->left && ring->left < collected))
 			continue;
 		marks->watermark = min(marks->watermark, max(since, collected));

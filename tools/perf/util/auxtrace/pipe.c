@@ -13,11 +13,14 @@
 #include "data.h"
 #include "data-salvage.h"
 #include "debug.h"
+#include "event.h"
 #include "session.h"
 #include "time-utils.h"
 
 /* All in milliseconds. Decode after so much waiting, which a file through cat does not cause. */
 #define IDLE		100
+/* perf record reads its rings until all are empty. So much silence after a round says they were. */
+#define DRAINED		400
 /* After Ctrl-C, read until the pipe is quiet for this long, and in all for no longer than that. */
 #define QUIET		2000
 #define LAST_READS	5000
@@ -45,33 +48,47 @@ bool auxtrace_pipe__done(struct perf_session *session)
 	return false;
 }
 
+/* Deliver what can be, after @silence without input. */
+static int use_pause(struct perf_session *session, u64 silence)
+{
+	struct auxtrace_pipe *pipe = &session->pipeline->pipe;
+	int err = 0;
+
+	if (pipe->after_round && silence >= DRAINED) {
+		pipe->after_round = false;
+		err = ordered_events__flush(&session->ordered_events, OE_FLUSH__ROUND);
+	} else if (pipe->waited < IDLE * NSEC_PER_MSEC) {
+		return 0;
+	}
+	pipe->waited = 0;
+	pipe->fresh = false;
+	err = err ?: auxtrace_pipeline__advance(session->pipeline, AUXTRACE_IDLE);
+	fflush(stdout);
+	return err;
+}
+
 /* Returns 1 when it is time to read, 0 if the input is to end here, or an error. */
-static int await(struct perf_session *session, struct auxtrace_pipeline *pipeline)
+static int await(struct perf_session *session)
 {
 	struct pollfd input = { .fd = perf_data__fd(session->data), .events = POLLIN };
-	struct auxtrace_pipe *pipe = &pipeline->pipe;
+	struct auxtrace_pipe *pipe = &session->pipeline->pipe;
+	u64 since = now_ms();
 	int ret;
 
 	do {
-		u64 start = rdclock();
-		int left = IDLE - min_t(u64, IDLE, pipe->waited / NSEC_PER_MSEC);
+		u64 start;
 
 		if (auxtrace_pipe__done(session) || (pipe->deadline && now_ms() > pipe->deadline))
 			return 0;
 		/* perf inject reads through stdio, whose buffer poll() cannot see. */
 		if (session->itrace_synth_opts->inject)
 			return 1;
+		ret = pipe->deadline ? 0 : use_pause(session, now_ms() - since);
+		if (ret)
+			return ret;
 
-		if (!left && !pipe->deadline) {
-			pipe->waited = 0;
-			pipe->fresh = false;
-			ret = auxtrace_pipeline__advance(pipeline, AUXTRACE_IDLE);
-			fflush(stdout);
-			if (ret)
-				return ret;
-			continue;
-		}
-		ret = poll(&input, 1, pipe->deadline ? QUIET : left);
+		start = rdclock();
+		ret = poll(&input, 1, pipe->deadline ? QUIET : IDLE);
 		pipe->waited += pipe->fresh ? rdclock() - start : 0;
 		if (!ret && pipe->deadline)
 			return 0;
@@ -85,7 +102,7 @@ static int await(struct perf_session *session, struct auxtrace_pipeline *pipelin
 ssize_t auxtrace_pipe__read_some(struct perf_session *session, void *buf, size_t size)
 {
 	struct auxtrace_pipeline *pipeline = session->pipeline;
-	ssize_t ret = pipeline && pipeline->pipe.available <= 0 ? await(session, pipeline) : 1;
+	ssize_t ret = pipeline && pipeline->pipe.available <= 0 ? await(session) : 1;
 
 	if (ret < 0)
 		errno = -ret;
@@ -96,6 +113,7 @@ ssize_t auxtrace_pipe__read_some(struct perf_session *session, void *buf, size_t
 	if (pipeline && ret > 0) {
 		pipeline->pipe.available = max_t(ssize_t, pipeline->pipe.available - ret, 0);
 		pipeline->pipe.fresh = true;
+		pipeline->pipe.after_round = false;
 	} else if (!ret) {
 		/* Ctrl-C may be what closed the pipe. */
 		auxtrace_pipe__done(session);
@@ -105,6 +123,8 @@ ssize_t auxtrace_pipe__read_some(struct perf_session *session, void *buf, size_t
 
 ssize_t auxtrace_pipe__read(struct perf_session *session, void *buf, size_t size)
 {
+	static const struct perf_event_header round = { PERF_RECORD_FINISHED_ROUND, 0, sizeof(round) };
+
 	for (size_t done = 0; done < size;) {
 		ssize_t ret = auxtrace_pipe__read_some(session, buf + done, size - done);
 
@@ -112,5 +132,7 @@ ssize_t auxtrace_pipe__read(struct perf_session *session, void *buf, size_t size
 			return ret;
 		done += ret;
 	}
+	if (session->pipeline && size == sizeof(round))
+		session->pipeline->pipe.after_round = !memcmp(buf, &round, size);
 	return size;
 }

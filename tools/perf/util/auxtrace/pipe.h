@@ -15,7 +15,8 @@ struct perf_session;
 struct auxtrace_pipe {
 	int available;		/* bytes that can be read without waiting */
 	bool fresh;		/* something was read since the last decode */
-	u64 waited;		/* for input, since the last decode */
+	bool after_round;	/* the last was the end of a round */
+	u64 waited;		/* ns for input, since the last decode */
 	u64 deadline;		/* after Ctrl-C: when to stop reading */
 };
 

@@ -305,7 +305,9 @@ static int cs_etm__init(struct cs_etm *etm, const struct perf_record_auxtrace_in
 
 	queues->add_consumers = cs_etm__add_consumers;
 	pipeline->advance = cs_etm_queues__advance;
-	pipeline->keeps_backlog = cs_etm__needs_end(session);
+	/* In a file from perf inject, the rounds of the input come before all samples. */
+	pipeline->keeps_backlog = cs_etm__needs_end(session) ||
+				  (opts->itrace.inject && !perf_data__is_pipe(session->data));
 	pipeline->index.sink_of = cs_etm__sink_of;
 	pipeline->sideband.notice = opts->call_stacks ? cs_etm__notice : NULL;
 	pipeline->sideband.data = etm;
