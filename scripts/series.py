@@ -127,21 +127,26 @@ class Patch:
         return found
 
     def objects(self) -> list[tuple[str, str, str]]:
-        """Build file, object and line for each source in a folder of util/.
+        """Build file, object and switch for each source that comes or goes.
 
-        The line is empty if the source is removed. An object that a hunk names
-        is left to that hunk.
+        Those are the sources in a folder of util/, and those in arch/arm/util,
+        which arm64 builds too. The switch is empty if the source is removed.
+        An object that a hunk names is left to that hunk.
         """
         found = []
         for verb, path, config in self.files:
-            source = re.fullmatch(r"(tools/perf/util/.+/)(.+)\.c", path)
+            source = re.fullmatch(
+                r"(tools/perf/(?:util/.+|arch/arm/util)/)(.+)\.c", path)
             if not source or verb == "Replaces":
                 continue
-            name = source[2] + ".o"
-            value = f"$({config.strip()})" if config else "y"
-            line = f"perf-util-{value} += {name}\n" if verb == "Adds" else ""
-            if not any(f" {name}" in hunk.body for hunk in self.hunks):
-                found.append((source[1] + "Build", name, line))
+            build, name = source[1] + "Build", source[2] + ".o"
+            switch = f"$({config.strip()})" if config else "y"
+            if any(f" {name}" in hunk.body for hunk in self.hunks):
+                continue
+            found.append((build, name, switch if verb == "Adds" else ""))
+            if "/arm/" in build:
+                found.append((build.replace("/arm/", "/arm64/"),
+                              "../../arm/util/" + name, found[-1][2]))
         return found
 
     def digest(self, parent: str) -> str:
@@ -303,9 +308,20 @@ class Repo:
                 f"If KSRC is set, it must be an unpatched Linux {self.base}.",
                 "Otherwise see 'When a patch does not apply' in "
                 "Documentation/contributing.md.")
-        for build, name, line in patch.objects():
-            self.write(build, re.sub(rf"^.* {name}\n", "", self.read(build),
-                                     flags=re.M) + line)
+        for build, name, switch in patch.objects():
+            self.list_object(build, name, switch)
+
+    def list_object(self, build: str, name: str, switch: str) -> None:
+        text = re.sub(rf"^.* {name}\n", "", self.read(build), flags=re.M)
+        variable, end = f"perf-util-{switch}", len(text)
+        if "/arch/" in build:
+            # There, it follows the CoreSight objects, and is built as they are.
+            for line in re.finditer(r"^(\S+) \+= (?:.*\\\n)*.*\n", text, re.M):
+                if "cs-etm" in line[0]:
+                    variable, end = line[1], line.end()
+        if switch:
+            text = f"{text[:end]}{variable} += {name}\n{text[end:]}"
+        self.write(build, text)
 
     def commit_patch(self, patch: Patch, parent: str) -> str:
         made = self.dir / "made" / patch.digest(parent)
@@ -346,8 +362,13 @@ class Repo:
     def save(self, patch: Patch, parent: str) -> None:
         """Make PATCH give the work index. Hunks that still hold are kept."""
         wanted = self.git("write-tree", index="work").strip()
+        before = self.commit_patch(patch, parent)
+
+        def holds(hunk: Hunk, tree: str) -> bool:
+            return hunk.side("+") in self.git("show", f"{tree}:{hunk.path}")
+
         stale = [hunk for hunk in patch.hunks
-                 if hunk.side("+") not in self.read(hunk.path)]
+                 if holds(hunk, before) and not holds(hunk, wanted)]
         self.stage(patch, parent, [h for h in patch.hunks if h not in stale])
         hunks = [hunk for hunk in patch.all_hunks if hunk not in stale]
         for new in parse_diff(self.git("diff", "--cached", "-R", "-U1",

@@ -7,7 +7,7 @@
 #include <string.h>
 
 #include "arm-spe-decoder/arm-spe-decoder.h"
-#include "arm-spe-decoder/arm-spe-metadata.h"
+#include "arm-spe/metadata.h"
 #include "arm-spe-encoder.h"
 #include "debug.h"
 #include "tests.h"

@@ -32,8 +32,6 @@ struct scan {
 	bool has_trace;
 };
 
-static bool any_was_cut;
-
 static u64 file_u64(const struct perf_header *header, u64 value)
 {
 	return header->needs_swap ? bswap_64(value) : value;
@@ -121,21 +119,19 @@ static int keep_whole_records(struct perf_header *header, int fd, u64 end)
 		.expanded = malloc(MAX_EXPANDED),
 	};
 	u64 pos = header->data_offset, size = 1;
-	int err = -ENOMEM;
+	int ret = -ENOMEM;
 
 	if (scan.event && scan.expanded && !zstd_init(&scan.zstd, 0)) {
 		for (; pos < end && size; pos += size)
 			size = scan_record(&scan, pos, end);
 		/* A file that claims no data is a killed recording, and was not cut. */
-		if (header->data_size && !scan.has_trace)
-			any_was_cut = true;
+		ret = header->data_size && !scan.has_trace;
 		header->data_size = pos - header->data_offset;
 		zstd_fini(&scan.zstd);
-		err = 0;
 	}
 	free(scan.expanded);
 	free(scan.event);
-	return err;
+	return ret;
 }
 
 /* Forget the features from the first that is not whole. Returns whether there was one. */
@@ -193,11 +189,6 @@ int perf_session__salvage(struct perf_session *session)
 	if (!perf_header__has_feat(header, HEADER_BUILD_ID))
 		pr_warning("Reading the records that it holds, without the table of build IDs to check binaries against.\n");
 	return keep_whole_records(header, fd, end);
-}
-
-bool perf_session__any_was_cut(void)
-{
-	return any_was_cut;
 }
 
 union perf_event *perf_session__trim_auxtrace(struct perf_session *session,

@@ -14,15 +14,11 @@ union perf_event;
 /*
  * Make the session's header describe the whole records and features that the
  * file has, and warn if that is a change. Call it before features are read.
+ *
+ * Returns a negative errno, or 1 for a file without trace that was cut short,
+ * or else 0. Trace has gaps at the best of times, and a cut is one more.
  */
 int perf_session__salvage(struct perf_session *session);
-
-/*
- * Whether a file without trace was read although it was cut short, which scripts
- * may tell by the exit status. Trace has gaps at the best of times, and a cut is
- * reported as one more.
- */
-bool perf_session__any_was_cut(void);
 
 /*
  * Return @event, unless it is a PERF_RECORD_AUXTRACE whose data runs past the

@@ -59,71 +59,87 @@ struct packets {
 	const u8 *end;
 };
 
-/* An operation has @flags if its subclass byte, under @mask, is @value. */
-struct op_rule {
-	u8 mask, value;
-	u32 flags;
-};
+/* An operation has @flags if its subclass byte @b, under @mask, is @value. */
+#define IF(b, mask, value, flags)		(((b) & (mask)) == (value) ? (flags) : 0)
+#define IF_BIT(b, nr, mask, value, flags)	IF(b, (mask) | BIT(nr), (value) | BIT(nr), flags)
 
-#define IF_BIT(nr, mask, value, flags)	{ (mask) | BIT(nr), (value) | BIT(nr), flags }
+#define OTHER_FLAGS(b) ( \
+	IF(b, 0x00, 0x00, ARM_SPE_OP_OTHER) | \
+	IF_BIT(b, 0, 0xf8, 0x00, ARM_SPE_OP_COND) | \
+	IF_BIT(b, 1, 0xf8, 0x00, ARM_SPE_OP_FP) | \
+	IF_BIT(b, 2, 0xf8, 0x00, ARM_SPE_OP_ASE) | \
+	IF(b, 0x89, 0x08, ARM_SPE_OP_SVE | ARM_SPE_OP_DP) | \
+	IF_BIT(b, 1, 0x89, 0x08, ARM_SPE_OP_FP) | \
+	IF_BIT(b, 2, 0x89, 0x08, ARM_SPE_OP_PRED) | \
+	IF(b, 0x89, 0x88, ARM_SPE_OP_SME) | \
+	IF_BIT(b, 1, 0x89, 0x88, ARM_SPE_OP_FP))
 
-static const struct op_rule other_rules[] = {
-	{ 0x00, 0x00, ARM_SPE_OP_OTHER },
-	IF_BIT(0, 0xf8, 0x00, ARM_SPE_OP_COND),
-	IF_BIT(1, 0xf8, 0x00, ARM_SPE_OP_FP),
-	IF_BIT(2, 0xf8, 0x00, ARM_SPE_OP_ASE),
-	{ 0x89, 0x08, ARM_SPE_OP_SVE | ARM_SPE_OP_DP },
-	IF_BIT(1, 0x89, 0x08, ARM_SPE_OP_FP),
-	IF_BIT(2, 0x89, 0x08, ARM_SPE_OP_PRED),
-	{ 0x89, 0x88, ARM_SPE_OP_SME },
-	IF_BIT(1, 0x89, 0x88, ARM_SPE_OP_FP),
-	{}
-};
+#define LDST_FLAGS(b) ( \
+	IF(b, 0x01, 0x00, ARM_SPE_OP_LDST | ARM_SPE_OP_LD) | \
+	IF(b, 0x01, 0x01, ARM_SPE_OP_LDST | ARM_SPE_OP_ST) | \
+	IF(b, 0xfe, 0x00, ARM_SPE_OP_GP_REG) | \
+	IF(b, 0xfe, 0x04, ARM_SPE_OP_SIMD_FP) | \
+	IF(b, 0xfe, 0x10, ARM_SPE_OP_UNSPEC_REG) | \
+	IF(b, 0xfe, 0x14, ARM_SPE_OP_MTE_TAG) | \
+	IF(b, 0xfe, 0x20, ARM_SPE_OP_MEMCPY) | \
+	IF(b, 0xff, 0x25, ARM_SPE_OP_MEMSET) | \
+	IF(b, 0xfe, 0x30, ARM_SPE_OP_NV_SYSREG) | \
+	IF_BIT(b, 2, 0xe2, 0x02, ARM_SPE_OP_ATOMIC) | \
+	IF_BIT(b, 3, 0xe2, 0x02, ARM_SPE_OP_EXCL) | \
+	IF_BIT(b, 4, 0xe2, 0x02, ARM_SPE_OP_AR) | \
+	IF(b, 0x0a, 0x08, ARM_SPE_OP_SVE) | \
+	IF_BIT(b, 2, 0x0a, 0x08, ARM_SPE_OP_PRED) | \
+	IF_BIT(b, 7, 0x0a, 0x08, ARM_SPE_OP_SG) | \
+	IF(b, 0xfa, 0x40, ARM_SPE_OP_GCS) | \
+	IF_BIT(b, 2, 0xfa, 0x40, ARM_SPE_OP_COMM))
 
-static const struct op_rule ldst_rules[] = {
-	{ 0x01, 0x00, ARM_SPE_OP_LDST | ARM_SPE_OP_LD },
-	{ 0x01, 0x01, ARM_SPE_OP_LDST | ARM_SPE_OP_ST },
-	{ 0xfe, 0x00, ARM_SPE_OP_GP_REG },
-	{ 0xfe, 0x04, ARM_SPE_OP_SIMD_FP },
-	{ 0xfe, 0x10, ARM_SPE_OP_UNSPEC_REG },
-	{ 0xfe, 0x14, ARM_SPE_OP_MTE_TAG },
-	{ 0xfe, 0x20, ARM_SPE_OP_MEMCPY },
-	{ 0xff, 0x25, ARM_SPE_OP_MEMSET },
-	{ 0xfe, 0x30, ARM_SPE_OP_NV_SYSREG },
-	IF_BIT(2, 0xe2, 0x02, ARM_SPE_OP_ATOMIC),
-	IF_BIT(3, 0xe2, 0x02, ARM_SPE_OP_EXCL),
-	IF_BIT(4, 0xe2, 0x02, ARM_SPE_OP_AR),
-	{ 0x0a, 0x08, ARM_SPE_OP_SVE },
-	IF_BIT(2, 0x0a, 0x08, ARM_SPE_OP_PRED),
-	IF_BIT(7, 0x0a, 0x08, ARM_SPE_OP_SG),
-	{ 0xfa, 0x40, ARM_SPE_OP_GCS },
-	IF_BIT(2, 0xfa, 0x40, ARM_SPE_OP_COMM),
-	{}
-};
+#define BRANCH_FLAGS(b) ( \
+	IF(b, 0x00, 0x00, ARM_SPE_OP_BRANCH_ERET) | \
+	IF(b, 0x01, 0x01, ARM_SPE_OP_BR_COND) | \
+	IF(b, 0x02, 0x02, ARM_SPE_OP_BR_INDIRECT) | \
+	IF(b, 0x04, 0x04, ARM_SPE_OP_BR_GCS) | \
+	IF(b, 0x18, 0x08, ARM_SPE_OP_BR_CR_BL) | \
+	IF(b, 0x18, 0x10, ARM_SPE_OP_BR_CR_RET) | \
+	IF(b, 0x18, 0x18, ARM_SPE_OP_BR_CR_NON_BL_RET))
 
-static const struct op_rule branch_rules[] = {
-	{ 0x00, 0x00, ARM_SPE_OP_BRANCH_ERET },
-	{ 0x01, 0x01, ARM_SPE_OP_BR_COND },
-	{ 0x02, 0x02, ARM_SPE_OP_BR_INDIRECT },
-	{ 0x04, 0x04, ARM_SPE_OP_BR_GCS },
-	{ 0x18, 0x08, ARM_SPE_OP_BR_CR_BL },
-	{ 0x18, 0x10, ARM_SPE_OP_BR_CR_RET },
-	{ 0x18, 0x18, ARM_SPE_OP_BR_CR_NON_BL_RET },
-	{}
-};
+/* Consecutive headers from @header stand for the fields from @first to @last. */
+#define INDEXED(b, header, first, last, otherwise) \
+	((b) >= (header) && (b) - (header) <= (last) - (first) ? \
+	 (first) + (b) - (header) : (otherwise))
 
-static const struct op_rule * const op_rules[] = { other_rules, ldst_rules, branch_rules };
+/* 0xff has the form of a header, but is what failed memory reads as. */
+#define FIELD(b) ( \
+	(b) == SPE_HEADER0_PAD ? F_PAD : \
+	(b) == SPE_HEADER0_END ? F_END : \
+	(b) == SPE_HEADER0_TIMESTAMP ? F_TIMESTAMP : \
+	(b) == 0xff ? F_BAD : \
+	((b) & 0xe0) == SPE_HEADER0_EXTENDED ? F_EXTENDED : \
+	((b) & SPE_HEADER0_MASK1) == SPE_HEADER0_EVENTS ? F_EVENTS : \
+	((b) & SPE_HEADER0_MASK1) == SPE_HEADER0_SOURCE ? F_SOURCE : \
+	INDEXED(b, SPE_HEADER0_ADDRESS, F_PC, F_PREV_TARGET, \
+	INDEXED(b, SPE_HEADER0_COUNTER, F_TOTAL, F_XLAT, \
+	INDEXED(b, SPE_HEADER0_CONTEXT, F_CONTEXT_EL1, F_CONTEXT_EL2, \
+	INDEXED(b, SPE_HEADER0_OP_TYPE, F_OP_OTHER, F_OP_BRANCH, F_UNKNOWN)))))
 
-/*
- * All by byte. Asking arm_spe_get_packet() about every packet would take
- * longer than all the rest of decoding.
- */
-static struct header {
+/* From 0x40 up, bits 5:4 of any header are the log2 of its payload's size. */
+#define PAYLOAD_SIZE(b)	((b) < 0x40 ? 0 : 1 << ((b) >> 4 & 3))
+#define PAYLOAD_MASK(b)	((b) < 0x40 ? 0 : ~0ULL >> (64 - (8 << ((b) >> 4 & 3))))
+#define HEADER(b)	{ 1 + PAYLOAD_SIZE(b), FIELD(b) }
+
+#define FOR_4(f, b)	f(b), f((b) + 1), f((b) + 2), f((b) + 3)
+#define FOR_16(f, b)	FOR_4(f, b), FOR_4(f, (b) + 4), FOR_4(f, (b) + 8), FOR_4(f, (b) + 12)
+#define FOR_64(f, b)	FOR_16(f, b), FOR_16(f, (b) + 16), FOR_16(f, (b) + 32), FOR_16(f, (b) + 48)
+#define BY_BYTE(f)	{ FOR_64(f, 0), FOR_64(f, 64), FOR_64(f, 128), FOR_64(f, 192) }
+
+/* Asking arm_spe_get_packet() about every packet would take longer than the rest of decoding. */
+static const struct header {
 	u8 size;	/* with the header */
 	u8 field;
-} headers[256];
-static u64 payload_masks[256];
-static u32 op_flags[ARRAY_SIZE(op_rules)][256];
+} headers[] = BY_BYTE(HEADER);
+static const u64 payload_masks[] = BY_BYTE(PAYLOAD_MASK);
+static const u32 op_flags[][256] = {
+	BY_BYTE(OTHER_FLAGS), BY_BYTE(LDST_FLAGS), BY_BYTE(BRANCH_FLAGS)
+};
 
 static bool warned[NR_KINDS];
 
@@ -135,52 +151,6 @@ static bool is_address(u8 header)
 static bool is_counter(u8 header)
 {
 	return (header & SPE_HEADER0_MASK3) == SPE_HEADER0_COUNTER;
-}
-
-static enum field field_of(u8 header)
-{
-	switch (header) {
-	case SPE_HEADER0_PAD:
-		return F_PAD;
-	case SPE_HEADER0_END:
-		return F_END;
-	case SPE_HEADER0_TIMESTAMP:
-		return F_TIMESTAMP;
-	case 0x20 ... 0x3f:
-		return F_EXTENDED;
-	case SPE_HEADER0_ADDRESS ... SPE_HEADER0_ADDRESS + F_PREV_TARGET - F_PC:
-		return F_PC + header - SPE_HEADER0_ADDRESS;
-	case SPE_HEADER0_COUNTER ... SPE_HEADER0_COUNTER + F_XLAT - F_TOTAL:
-		return F_TOTAL + header - SPE_HEADER0_COUNTER;
-	case SPE_HEADER0_CONTEXT ... SPE_HEADER0_CONTEXT + 1:
-		return F_CONTEXT_EL1 + header - SPE_HEADER0_CONTEXT;
-	case SPE_HEADER0_OP_TYPE ... SPE_HEADER0_OP_TYPE + F_OP_BRANCH - F_OP_OTHER:
-		return F_OP_OTHER + header - SPE_HEADER0_OP_TYPE;
-	case 0xff:
-		/* It has the form of a header, but is what failed memory reads as. */
-		return F_BAD;
-	default:
-		if ((header & SPE_HEADER0_MASK1) == SPE_HEADER0_EVENTS)
-			return F_EVENTS;
-		return (header & SPE_HEADER0_MASK1) == SPE_HEADER0_SOURCE ? F_SOURCE : F_UNKNOWN;
-	}
-}
-
-static void fill_tables(void)
-{
-	for (unsigned int byte = 0; byte < 256; byte++) {
-		/* From 0x40 up, bits 5:4 of any header are the log2 of its payload's size. */
-		unsigned int size = byte < 0x40 ? 0 : 1 << (byte >> 4 & 3);
-
-		headers[byte] = (struct header) { .size = 1 + size, .field = field_of(byte) };
-		payload_masks[byte] = size ? ~0ULL >> (64 - 8 * size) : 0;
-		for (size_t class = 0; class < ARRAY_SIZE(op_rules); class++) {
-			for (const struct op_rule *rule = op_rules[class]; rule->flags; rule++) {
-				if ((byte & rule->mask) == rule->value)
-					op_flags[class][byte] |= rule->flags;
-			}
-		}
-	}
 }
 
 /* The eight bytes at @p, with zeroes for those from @end on. */
@@ -494,8 +464,6 @@ struct arm_spe_decoder *arm_spe_decoder_new(struct arm_spe_params *params)
 
 	if (!decoder)
 		return NULL;
-	if (!headers[0].size)
-		fill_tables();
 
 	decoder->get_trace = params->get_trace;
 	decoder->data = params->data;

@@ -4,7 +4,7 @@
 
 #include "arm-spe/branch.h"
 #include "arm-spe-decoder/arm-spe-decoder.h"
-#include "branch.h"
+#include "util/branch.h"
 #include "event.h"
 
 u32 arm_spe_branch__flags(const struct arm_spe_record *record)

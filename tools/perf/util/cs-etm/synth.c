@@ -18,7 +18,7 @@
 #include "machine.h"
 #include "sample.h"
 #include "session.h"
-#include "synthetic-events.h"
+#include "auxtrace-core.h"
 #include "thread.h"
 
 /* The type of control flow event that perf script knows from Intel PT */
@@ -224,12 +224,9 @@ static int hand_over(struct cs_etm_synth *synth, enum cs_etm_event which,
 		.misc = sample->cpumode,
 		.size = sizeof(event->header),
 	};
-	if (synth->opts->itrace.inject) {
-		event->header.size = perf_event__sample_event_size(sample, kind->sample_type, 0,
-								   kind->branch_sample_type);
-		err = perf_event__synthesize_sample(event, kind->sample_type, 0,
-						    kind->branch_sample_type, sample);
-	}
+	if (synth->opts->itrace.inject)
+		err = auxtrace_sample__write(event, sample, kind->sample_type,
+					     kind->branch_sample_type);
 	err = err ?: perf_session__deliver_synth_event(synth->session, event, sample);
 	if (err)
 		pr_err("CoreSight: failed to deliver a sample, error %d\n", err);

@@ -17,6 +17,7 @@
 #include "trace-code/files.h"
 #include "dso.h"
 #include "env.h"
+#include "auxtrace-core.h"
 #include "machine.h"
 #include "map.h"
 #include "symbol.h"
@@ -98,7 +99,7 @@ static int check(struct file *file, struct dso *dso)
 	if (dso__binary_type(dso) == DSO_BINARY_TYPE__BPF_PROG_INFO || dso__is_kcore(dso))
 		return 0;
 	if ((dso__is_vdso(dso) && !dso__has_build_id(dso) && is_other_kernel(file->machine)) ||
-	    !dso__data_get_fd(dso, file->machine, &fd))
+	    !auxtrace_dso__get_fd(dso, file->machine, &fd))
 		return AUXTRACE_LOSS_NO_CODE;
 
 	snprintf(path, sizeof(path), "/proc/self/fd/%d", fd);
@@ -139,7 +140,7 @@ static ssize_t read_kernel(struct code_image *image, u64 offset, u8 *buf, size_t
 
 	/* This finds the file, and where in it the map starts. */
 	map__load(file->map);
-	return read_dso(image, map__map_ip(file->map, file->start + offset), buf, size);
+	return read_dso(image, auxtrace_map__offset(file->map, file->start + offset), buf, size);
 }
 
 static ssize_t read_bytes(struct code_image *image, u64 offset, u8 *buf, size_t size)

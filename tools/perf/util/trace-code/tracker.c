@@ -9,7 +9,7 @@
 #include <sys/mman.h>
 
 #include "auxtrace/sideband.h"
-#include "build-id.h"
+#include "auxtrace-core.h"
 #include "trace-code/files.h"
 #include "trace-code/tracker.h"
 #include "dso.h"
@@ -165,32 +165,6 @@ static struct code_image *image_of(struct code_tracker *maps, struct map *map, c
 	return node ? node->priv : NULL;
 }
 
-/* Have perf find the dso, just as it will for the event itself. */
-static struct map *new_map(struct machine *machine, struct thread *thread, union perf_event *event)
-{
-	struct perf_record_mmap2 *mmap2 = &event->mmap2;
-	struct dso_id id = dso_id_empty;
-
-	if (event->header.type == PERF_RECORD_MMAP)
-		return map__new(machine, event->mmap.start, event->mmap.len, event->mmap.pgoff, &id,
-				PROT_EXEC, 0, event->mmap.filename, thread);
-
-	if (event->header.misc & PERF_RECORD_MISC_MMAP_BUILD_ID)
-		build_id__init(&id.build_id, mmap2->build_id,
-			       min_t(size_t, mmap2->build_id_size, sizeof(mmap2->build_id)));
-	else
-		id = (struct dso_id) {
-			.maj = mmap2->maj,
-			.min = mmap2->min,
-			.ino = mmap2->ino,
-			.ino_generation = mmap2->ino_generation,
-			.mmap2_valid = true,
-			.mmap2_ino_generation_valid = true,
-		};
-	return map__new(machine, mmap2->start, mmap2->len, mmap2->pgoff, &id, mmap2->prot,
-			mmap2->flags, mmap2->filename, thread);
-}
-
 static int add_mmap(struct code_tracker *maps, union perf_event *event, u32 nr)
 {
 	bool second = event->header.type == PERF_RECORD_MMAP2;
@@ -212,7 +186,7 @@ static int add_mmap(struct code_tracker *maps, union perf_event *event, u32 nr)
 		return ret;
 
 	thread = machine__findnew_thread(machine, mmap->pid, mmap->tid);
-	map = thread ? new_map(machine, thread, event) : NULL;
+	map = thread ? auxtrace_map__new(machine, thread, event) : NULL;
 	if (!map)
 		note_out_of_memory();
 	anonymous = is_anon_memory(name) || is_no_dso_memory(name) ||

@@ -10,6 +10,7 @@
 
 #include "trace-export/binary.h"
 #include "build-id.h"
+#include "auxtrace-core.h"
 #include "debug.h"
 #include "dso.h"
 #include "intlist.h"
@@ -150,7 +151,7 @@ static struct auxtrace_binary *find_by_file(struct auxtrace_binaries *binaries,
 	char link[32], path[PATH_MAX];
 	int fd;
 
-	if (!dso__data_get_fd(dso, machine, &fd))
+	if (!auxtrace_dso__get_fd(dso, machine, &fd))
 		return find_by_key(binaries, dso, known ? dso__bid(dso) : &found);
 
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", fd);

@@ -13,7 +13,7 @@
 #include "intlist.h"
 #include "machine.h"
 #include "map.h"
-#include "maps.h"
+#include "auxtrace-core.h"
 #include "session.h"
 
 #define NR_REGIONS	16
@@ -51,12 +51,12 @@ struct cs_etm_profile {
 /* These are always perf's own: the decoder's have patched text on top. */
 static struct map *kernel_map(struct machine *machine, u64 addr, u64 *last, u64 *offset)
 {
-	struct map *map = machine ? maps__find(machine__kernel_maps(machine), addr) : NULL;
+	struct map *map = machine ? auxtrace_map__find_kernel(machine, addr) : NULL;
 
 	if (map) {
 		map__load(map);
 		*last = map__end(map) - 1;
-		*offset = map__map_ip(map, addr);
+		*offset = auxtrace_map__offset(map, addr);
 	}
 	return map;
 }

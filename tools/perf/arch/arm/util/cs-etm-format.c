@@ -7,7 +7,6 @@
 #include "../../../util/debug.h"
 #include "../../../util/evsel.h"
 #include "../../../util/pmu.h"
-#include "cs-etm.h"
 #include "cs-etm-format.h"
 
 /* The word of the attribute that holds an option, and the option's bits in it */

@@ -13,7 +13,6 @@
 #include "../../../util/evsel_config.h"
 #include "../../../util/pmu.h"
 #include "../../../util/record.h"
-#include "cs-etm.h"
 #include "cs-etm-format.h"
 #include "cs-etm-options.h"
 
@@ -49,7 +48,7 @@ static bool has_contextidr_el2(struct evsel *evsel)
 static int turn_on(struct evsel *evsel, const char *name)
 {
 	struct evsel_config_term *given = evsel__get_config_term(evsel, CFG_CHG);
-	u64 mask = perf_pmu__format_bits(evsel__find_pmu(evsel), name);
+	u64 mask = perf_pmu__format_bits(&evsel__find_pmu(evsel)->format, name);
 
 	/* A raw config= covers every bit, and speaks of no option in particular. */
 	if (!mask || (given && given->val.cfg_chg != ~0ULL && given->val.cfg_chg & mask))

@@ -7,9 +7,9 @@
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
-#include "../arm-spe.h"
-#include "../debug.h"
-#include "arm-spe-metadata.h"
+#include "arm-spe.h"
+#include "arm-spe/metadata.h"
+#include "debug.h"
 
 #define CPU_MAGIC	0x1010101010101010ULL
 #define CPU_FIXED_WORDS	(ARM_SPE_CPU_NR_PARAMS + 1)

@@ -1,0 +1,74 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What Linux 6.1 lacks besides that in auxtrace-compat.h */
+#ifndef __PERF_AUXTRACE_COMPAT_6_1_H
+#define __PERF_AUXTRACE_COMPAT_6_1_H
+
+#include <string.h>
+
+#include "util/auxtrace-compat.h"
+#include "util/auxtrace-core.h"
+#include "util/symbol.h"
+#include "util/thread.h"
+#include "util/tool.h"
+
+/* These have the form of the current ones, and another meaning. See auxtrace-core.h. */
+#pragma GCC poison map__map_ip maps__find
+
+#define RC_CHK_ACCESS(object)	(object)
+
+ACCESSOR(pid_t, thread__pid, const struct thread, it->pid_)
+ACCESSOR(struct dso *, map__dso, const struct map, it->dso)
+ACCESSOR(u64, map__start, const struct map, it->start)
+ACCESSOR(u64, map__end, const struct map, it->end)
+ACCESSOR(u64, map__pgoff, const struct map, it->pgoff)
+ACCESSOR(const char *, dso__long_name, const struct dso, it->long_name)
+ACCESSOR(const char *, dso__short_name, const struct dso, it->short_name)
+ACCESSOR(const char *, dso__symsrc_filename, const struct dso, it->symsrc_filename)
+ACCESSOR(const struct build_id *, dso__bid, const struct dso, &it->bid)
+ACCESSOR(bool, dso__has_build_id, const struct dso, it->has_build_id)
+ACCESSOR(enum dso_binary_type, dso__binary_type, const struct dso, it->binary_type)
+ACCESSOR(enum dso_space_type, dso__kernel, const struct dso, it->kernel)
+
+static inline void perf_sample__init(struct perf_sample *sample, bool all __maybe_unused)
+{
+	memset(sample, 0, sizeof(*sample));
+}
+
+static inline void addr_location__init(struct addr_location *al)
+{
+	memset(al, 0, sizeof(*al));
+}
+
+/* Samples and locations hold no references. */
+static inline void perf_sample__exit(struct perf_sample *sample __maybe_unused) {}
+static inline void addr_location__exit(struct addr_location *al __maybe_unused) {}
+
+/* The session fills in the callbacks. */
+static inline void perf_tool__init(struct perf_tool *tool, bool ordered_events)
+{
+	tool->ordered_events = ordered_events;
+}
+
+static inline int perf_session__deliver_synth_attr_event(struct perf_session *session,
+							 const struct perf_event_attr *attr, u64 id)
+{
+	union perf_event event = { .attr.header.type = PERF_RECORD_HEADER_ATTR };
+
+	event.attr.header.size = sizeof(event.attr) + sizeof(id);
+	event.attr.attr = *attr;
+	memcpy((void *)&event + sizeof(event.attr), &id, sizeof(id));
+	return perf_session__deliver_synth_event(session, &event, NULL);
+}
+
+static inline int maps__for_each_map(struct maps *maps, int (*fn)(struct map *map, void *data),
+				     void *data)
+{
+	struct map *map;
+	int err = 0;
+
+	maps__for_each_entry(maps, map)
+		err = err ?: fn(map, data);
+	return err;
+}
+
+#endif /* __PERF_AUXTRACE_COMPAT_6_1_H */
