@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 TOP = Path(__file__).resolve().parent.parent
-FILE_LINE = re.compile(r"^(Adds|Replaces|Removes|Drops): (\S+)(.*)\n", re.M)
+FILE_LINE = re.compile(r"^(Adds|Replaces|Removes): (\S+)(.*)\n", re.M)
 # The bases that a line of a series, a header line or a hunk is limited to
 ONLY = re.compile(r" \[(\d+\.\d[\d. ]*)\]")
 
@@ -111,11 +111,17 @@ class Patch:
         self.all_hunks = parse_diff(diff)
         self.hunks = [hunk for hunk in self.all_hunks
                       if serves(hunk.heading, base)]
-        lines = [(verb, path, ONLY.sub("", rest)) for verb, path, rest
-                 in FILE_LINE.findall(self.header) if serves(rest, base)]
-        self.files = [line for line in lines if line[0] != "Drops"]
-        self.drops = [(path, name) for verb, path, names in lines
-                      if verb == "Drops" for name in names.split()]
+        self.files: list[tuple[str, str, str]] = []
+        self.drops: list[tuple[str, str]] = []
+        for verb, first, rest in FILE_LINE.findall(self.header):
+            if not serves(rest, base):
+                continue
+            rest = ONLY.sub("", rest)
+            names, _, file = (first + rest).partition(" from ")
+            if verb == "Removes" and file:
+                self.drops += [(file, name) for name in names.split()]
+            else:
+                self.files.append((verb, first, rest))
         message = FILE_LINE.sub("", self.header).removeprefix("Subject: ")
         self.message = message.strip() + "\n\nAssisted-by: LLM\n"
 
@@ -295,8 +301,8 @@ class Repo:
         for path, name in patch.drops:
             text = self.read(path)
             if drop(text, name) == text:
-                die(f"{patch.name} drops {name}, which is not in {path} of "
-                    f"base {self.base}")
+                die(f"{patch.name} removes {name}, which is not in {path} "
+                    f"of base {self.base}")
             self.write(path, drop(text, name))
         try:
             # A hunk may have context on one side only, and share it.
@@ -315,8 +321,8 @@ class Repo:
         text = re.sub(rf"^.* {name}\n", "", self.read(build), flags=re.M)
         variable, end = f"perf-util-{switch}", len(text)
         if "/arch/" in build:
-            # There, it follows the CoreSight objects, and is built as they are.
-            for line in re.finditer(r"^(\S+) \+= (?:.*\\\n)*.*\n", text, re.M):
+            # It follows the CoreSight objects, and is built as they are.
+            for line in re.finditer(r"(?m)^(\S+) \+= (?:.*\\\n)*.*\n", text):
                 if "cs-etm" in line[0]:
                     variable, end = line[1], line.end()
         if switch:

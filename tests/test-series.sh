@@ -60,10 +60,46 @@ refreshes()
 }
 check 'an edit is folded into its patch, and KSRC is left as it was' refreshes
 
+shares_patches()
+{
+	local common=project/patches/common/six.patch file=project/build/7.3/src/tools/perf/Makefile.perf
+
+	small_project
+	printf 'int kept;\n\n/* Why */\nstatic int gone(void)\n{\n}\n\nint last;\n' >linux/tools/perf/a.c
+	mkdir project/patches/common
+	echo ../series >>project/patches/7.3/series
+	printf '# Shared\ncommon/six.patch\ncommon/absent.patch [6.1]\n' >project/patches/series
+	cat >$common <<-END
+		Subject: perf: Spell six
+
+		Removes: gone from tools/perf/a.c
+		Removes: kept from tools/perf/a.c [6.1]
+		---
+		diff --git a/tools/perf/Makefile.perf b/tools/perf/Makefile.perf
+		@@ -6 +6 @@ [6.1]
+		-6
+		+older
+		@@ -6 +6 @@ [6.12 7.3]
+		-6
+		+six
+	END
+	project/scripts/series.py apply 7.3
+	same 'the hunks' "$(xargs <$file)" '1 2 3 4 five six 7 8 9'
+	same 'what is left' "$(<"${file%/*}/a.c")" $'int kept;\n\nint last;'
+
+	sed -i s/six/SIX/ $file
+	make -s -C project refresh PATCH=six
+	same 'the refreshed hunks' "$(grep -oE '\[.*\]$|^\+\w+' $common | xargs)" \
+		'[6.1] [6.1] +older [6.12 7.3] +SIX'
+	sed -i s/gone/never/ $common
+	stops_with 'removes never, which is not in' project/scripts/series.py apply 7.3
+}
+check 'a shared patch gives each base its own hunks, and keeps them when refreshed' shares_patches
+
 no_fuzz()
 {
 	small_project
-	sed -i s/2/two/ linux/tools/perf/Makefile.perf
+	sed -i s/4/four/ linux/tools/perf/Makefile.perf
 	stops_with 'five.patch does not apply to base 7.3' project/scripts/series.py apply 7.3
 }
 check 'a patch that would need fuzz is refused by name' no_fuzz

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "arm-spe-decoder/arm-spe-decoder.h"
-#include "arm-spe-decoder/arm-spe-metadata.h"
+#include "arm-spe/metadata.h"
 
 #define check(condition)	((condition) ? (void)0 : abort())
 

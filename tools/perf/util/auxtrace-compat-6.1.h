@@ -16,18 +16,65 @@
 
 #define RC_CHK_ACCESS(object)	(object)
 
-ACCESSOR(pid_t, thread__pid, const struct thread, it->pid_)
-ACCESSOR(struct dso *, map__dso, const struct map, it->dso)
-ACCESSOR(u64, map__start, const struct map, it->start)
-ACCESSOR(u64, map__end, const struct map, it->end)
-ACCESSOR(u64, map__pgoff, const struct map, it->pgoff)
-ACCESSOR(const char *, dso__long_name, const struct dso, it->long_name)
-ACCESSOR(const char *, dso__short_name, const struct dso, it->short_name)
-ACCESSOR(const char *, dso__symsrc_filename, const struct dso, it->symsrc_filename)
-ACCESSOR(const struct build_id *, dso__bid, const struct dso, &it->bid)
-ACCESSOR(bool, dso__has_build_id, const struct dso, it->has_build_id)
-ACCESSOR(enum dso_binary_type, dso__binary_type, const struct dso, it->binary_type)
-ACCESSOR(enum dso_space_type, dso__kernel, const struct dso, it->kernel)
+static inline pid_t thread__pid(const struct thread *thread)
+{
+	return thread->pid_;
+}
+
+static inline struct dso *map__dso(const struct map *map)
+{
+	return map->dso;
+}
+
+static inline u64 map__start(const struct map *map)
+{
+	return map->start;
+}
+
+static inline u64 map__end(const struct map *map)
+{
+	return map->end;
+}
+
+static inline u64 map__pgoff(const struct map *map)
+{
+	return map->pgoff;
+}
+
+static inline const char *dso__long_name(const struct dso *dso)
+{
+	return dso->long_name;
+}
+
+static inline const char *dso__short_name(const struct dso *dso)
+{
+	return dso->short_name;
+}
+
+static inline const char *dso__symsrc_filename(const struct dso *dso)
+{
+	return dso->symsrc_filename;
+}
+
+static inline const struct build_id *dso__bid(const struct dso *dso)
+{
+	return &dso->bid;
+}
+
+static inline bool dso__has_build_id(const struct dso *dso)
+{
+	return dso->has_build_id;
+}
+
+static inline enum dso_binary_type dso__binary_type(const struct dso *dso)
+{
+	return dso->binary_type;
+}
+
+static inline enum dso_space_type dso__kernel(const struct dso *dso)
+{
+	return dso->kernel;
+}
 
 static inline void perf_sample__init(struct perf_sample *sample, bool all __maybe_unused)
 {
@@ -40,8 +87,13 @@ static inline void addr_location__init(struct addr_location *al)
 }
 
 /* Samples and locations hold no references. */
-static inline void perf_sample__exit(struct perf_sample *sample __maybe_unused) {}
-static inline void addr_location__exit(struct addr_location *al __maybe_unused) {}
+static inline void perf_sample__exit(struct perf_sample *sample __maybe_unused)
+{
+}
+
+static inline void addr_location__exit(struct addr_location *al __maybe_unused)
+{
+}
 
 /* The session fills in the callbacks. */
 static inline void perf_tool__init(struct perf_tool *tool, bool ordered_events)
@@ -60,8 +112,8 @@ static inline int perf_session__deliver_synth_attr_event(struct perf_session *se
 	return perf_session__deliver_synth_event(session, &event, NULL);
 }
 
-static inline int maps__for_each_map(struct maps *maps, int (*fn)(struct map *map, void *data),
-				     void *data)
+#define maps__for_each_map maps__visit
+static inline int maps__visit(struct maps *maps, int (*fn)(struct map *map, void *data), void *data)
 {
 	struct map *map;
 	int err = 0;

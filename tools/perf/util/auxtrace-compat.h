@@ -15,12 +15,20 @@
 #include "util/evsel.h"
 #include "util/session.h"
 
-#define ACCESSOR(type, name, owner, value) \
-	static inline type name(owner *it) { return value; }
+static inline struct perf_env *perf_session__env(struct perf_session *session)
+{
+	return &session->header.env;
+}
 
-ACCESSOR(struct perf_env *, perf_session__env, struct perf_session, &it->header.env)
-ACCESSOR(struct perf_evlist *, evlist__core, struct evlist, &it->core)
-ACCESSOR(struct events_stats *, evlist__stats, struct evlist, &it->stats)
+static inline struct perf_evlist *evlist__core(struct evlist *evlist)
+{
+	return &evlist->core;
+}
+
+static inline struct events_stats *evlist__stats(struct evlist *evlist)
+{
+	return &evlist->stats;
+}
 
 /* The session leaves the CPU of an event as it is. */
 #define AUXTRACE_MAX_CPUS		INT_MAX

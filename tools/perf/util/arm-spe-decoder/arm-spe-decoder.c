@@ -126,10 +126,15 @@ struct packets {
 #define PAYLOAD_MASK(b)	((b) < 0x40 ? 0 : ~0ULL >> (64 - (8 << ((b) >> 4 & 3))))
 #define HEADER(b)	{ 1 + PAYLOAD_SIZE(b), FIELD(b) }
 
-#define FOR_4(f, b)	f(b), f((b) + 1), f((b) + 2), f((b) + 3)
-#define FOR_16(f, b)	FOR_4(f, b), FOR_4(f, (b) + 4), FOR_4(f, (b) + 8), FOR_4(f, (b) + 12)
-#define FOR_64(f, b)	FOR_16(f, b), FOR_16(f, (b) + 16), FOR_16(f, (b) + 32), FOR_16(f, (b) + 48)
-#define BY_BYTE(f)	{ FOR_64(f, 0), FOR_64(f, 64), FOR_64(f, 128), FOR_64(f, 192) }
+/* A table of fn(byte). A row has the bytes that start with @hi. */
+#define ROW(fn, hi) \
+	[hi##0] = \
+	fn(hi##0), fn(hi##1), fn(hi##2), fn(hi##3), fn(hi##4), fn(hi##5), fn(hi##6), fn(hi##7), \
+	fn(hi##8), fn(hi##9), fn(hi##a), fn(hi##b), fn(hi##c), fn(hi##d), fn(hi##e), fn(hi##f)
+#define BY_BYTE(fn) { \
+	ROW(fn, 0x0), ROW(fn, 0x1), ROW(fn, 0x2), ROW(fn, 0x3), ROW(fn, 0x4), ROW(fn, 0x5), \
+	ROW(fn, 0x6), ROW(fn, 0x7), ROW(fn, 0x8), ROW(fn, 0x9), ROW(fn, 0xa), ROW(fn, 0xb), \
+	ROW(fn, 0xc), ROW(fn, 0xd), ROW(fn, 0xe), ROW(fn, 0xf) }
 
 /* Asking arm_spe_get_packet() about every packet would take longer than the rest of decoding. */
 static const struct header {
