@@ -24,7 +24,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 TOP = Path(__file__).resolve().parent.parent
-FILE_LINE = re.compile(r"^(Adds|Replaces|Removes|Drops): (\S+)(.*)\n", re.M)
+FILE_LINE = re.compile(r"^(Adds|Replaces|Removes): (\S+)(.*)\n", re.M)
 # The bases that a line of a series, a header line or a hunk is limited to
 ONLY = re.compile(r" \[(\d+\.\d[\d. ]*)\]")
 
@@ -111,12 +111,18 @@ class Patch:
         self.all_hunks = parse_diff(diff)
         self.hunks = [hunk for hunk in self.all_hunks
                       if serves(hunk.heading, base)]
-        lines = [(verb, path, ONLY.sub("", rest)) for verb, path, rest
-                 in FILE_LINE.findall(self.header) if serves(rest, base)]
-        self.files = [line for line in lines if line[0] != "Drops"]
-        self.drops = [(path, name) for verb, path, names in lines
-                      if verb == "Drops" for name in names.split()]
+        self.files: list[tuple[str, str, str]] = []
         self.later: list[Hunk] = []
+        self.drops: list[tuple[str, str]] = []
+        for verb, first, rest in FILE_LINE.findall(self.header):
+            if not serves(rest, base):
+                continue
+            rest = ONLY.sub("", rest)
+            names, _, file = (first + rest).partition(" from ")
+            if verb == "Removes" and file:
+                self.drops += [(file, name) for name in names.split()]
+            else:
+                self.files.append((verb, first, rest))
         message = FILE_LINE.sub("", self.header).removeprefix("Subject: ")
         self.message = message.strip() + "\n\nAssisted-by: LLM\n"
 
@@ -128,21 +134,26 @@ class Patch:
         return found
 
     def objects(self) -> list[tuple[str, str, str]]:
-        """Build file, object and line for each source in a folder of util/.
+        """Build file, object and switch for each source that comes or goes.
 
-        The line is empty if the source is removed. An object that a hunk names
-        is left to that hunk.
+        Those are the sources in a folder of util/, and those in arch/arm/util,
+        which arm64 builds too. The switch is empty if the source is removed.
+        An object that a hunk names is left to that hunk.
         """
         found = []
         for verb, path, config in self.files:
-            source = re.fullmatch(r"(tools/perf/util/.+/)(.+)\.c", path)
+            source = re.fullmatch(
+                r"(tools/perf/(?:util/.+|arch/arm/util)/)(.+)\.c", path)
             if not source or verb == "Replaces":
                 continue
-            name = source[2] + ".o"
-            value = f"$({config.strip()})" if config else "y"
-            line = f"perf-util-{value} += {name}\n" if verb == "Adds" else ""
-            if not any(f" {name}" in hunk.body for hunk in self.hunks):
-                found.append((source[1] + "Build", name, line))
+            build, name = source[1] + "Build", source[2] + ".o"
+            switch = f"$({config.strip()})" if config else "y"
+            if any(f" {name}" in hunk.body for hunk in self.hunks):
+                continue
+            found.append((build, name, switch if verb == "Adds" else ""))
+            if "/arm/" in build:
+                found.append((build.replace("/arm/", "/arm64/"),
+                              "../../arm/util/" + name, found[-1][2]))
         return found
 
     def digest(self, parent: str) -> str:
@@ -304,8 +315,8 @@ class Repo:
         for path, name in patch.drops:
             text = self.read(path)
             if drop(text, name) == text:
-                die(f"{patch.name} drops {name}, which is not in {path} of "
-                    f"base {self.base}")
+                die(f"{patch.name} removes {name}, which is not in {path} "
+                    f"of base {self.base}")
             self.write(path, drop(text, name))
         try:
             # A hunk may have context on one side only, and share it.
@@ -317,9 +328,20 @@ class Repo:
                 f"If KSRC is set, it must be an unpatched Linux {self.base}.",
                 "Otherwise see 'When a patch does not apply' in "
                 "Documentation/contributing.md.")
-        for build, name, line in patch.objects():
-            self.write(build, re.sub(rf"^.* {name}\n", "", self.read(build),
-                                     flags=re.M) + line)
+        for build, name, switch in patch.objects():
+            self.list_object(build, name, switch)
+
+    def list_object(self, build: str, name: str, switch: str) -> None:
+        text = re.sub(rf"^.* {name}\n", "", self.read(build), flags=re.M)
+        variable, end = f"perf-util-{switch}", len(text)
+        if "/arch/" in build:
+            # It follows the CoreSight objects, and is built as they are.
+            for line in re.finditer(r"(?m)^(\S+) \+= (?:.*\\\n)*.*\n", text):
+                if "cs-etm" in line[0]:
+                    variable, end = line[1], line.end()
+        if switch:
+            text = f"{text[:end]}{variable} += {name}\n{text[end:]}"
+        self.write(build, text)
 
     def commit_patch(self, patch: Patch, parent: str) -> str:
         made = self.dir / "made" / patch.digest(parent)
@@ -360,8 +382,13 @@ class Repo:
     def save(self, patch: Patch, parent: str) -> None:
         """Make PATCH give the work index. Hunks that still hold are kept."""
         wanted = self.git("write-tree", index="work").strip()
+        before = self.commit_patch(patch, parent)
+
+        def holds(hunk: Hunk, tree: str) -> bool:
+            return hunk.side("+") in self.git("show", f"{tree}:{hunk.path}")
+
         stale = [hunk for hunk in patch.hunks
-                 if hunk.side("+") not in self.read(hunk.path)]
+                 if holds(hunk, before) and not holds(hunk, wanted)]
         self.stage(patch, parent, [h for h in patch.hunks if h not in stale])
         hunks = [hunk for hunk in patch.all_hunks if hunk not in stale]
         for new in parse_diff(self.git("diff", "--cached", "-R", "-U1",
