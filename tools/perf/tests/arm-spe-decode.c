@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "arm-spe-decoder/arm-spe-decoder.h"
-#include "arm-spe/metadata.h"
 #include "arm-spe-encoder.h"
+#include "arm-spe/metadata.h"
 #include "debug.h"
 #include "tests.h"
 

@@ -2,10 +2,10 @@
 /* Sample flags and branch stacks from SPE records, with the values that a current perf gives. */
 #include <linux/kernel.h>
 
-#include "arm-spe/branch.h"
 #include "arm-spe-decoder/arm-spe-decoder.h"
-#include "util/branch.h"
+#include "arm-spe/branch.h"
 #include "event.h"
+#include "util/branch.h"
 
 u32 arm_spe_branch__flags(const struct arm_spe_record *record)
 {

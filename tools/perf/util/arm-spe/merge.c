@@ -6,14 +6,14 @@
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
-#include "perf.h"
 #include "arm-spe/merge.h"
 #include "auxtrace/progress.h"
 #include "debug.h"
 #include "event.h"
-#include "sample.h"
 #include "intlist.h"
 #include "machine.h"
+#include "perf.h"
+#include "sample.h"
 #include "session.h"
 #include "thread.h"
 #include "tsc.h"
@@ -137,7 +137,8 @@ static int deliver_item(struct arm_spe_merge *merge, struct arm_spe_stream *stre
 	}
 
 	origin = (struct arm_spe_origin) {
-		.time = merge->timeless ? 0 : item->time ?: auxtrace_sideband__time(sideband, sideband->nr),
+		.time = merge->timeless ? 0 :
+			item->time ?: auxtrace_sideband__time(sideband, sideband->nr),
 		.cpu = !per_cpu(merge) && item->aux ? item->aux->cpu : stream->cpu,
 		.pid = stream->pid,
 		.tid = stream->tid,
@@ -218,7 +219,8 @@ static int notice(void *data, const union perf_event *event, struct perf_sample 
 			err = switch_thread(merge, event, id);
 		break;
 	case PERF_RECORD_COMM:
-		if (merge->timeless && !per_cpu(merge) && (event->header.misc & PERF_RECORD_MISC_COMM_EXEC))
+		if (merge->timeless && !per_cpu(merge) &&
+		    (event->header.misc & PERF_RECORD_MISC_COMM_EXEC))
 			err = drain_thread(merge, event->comm.tid, sideband->delivered);
 		break;
 	case PERF_RECORD_EXIT:
@@ -260,8 +262,10 @@ static int advance(struct auxtrace_pipeline *pipeline, enum auxtrace_reason reas
 		arm_spe_stream__resume(stream, ring, marks->whole, end);
 		err = err ?: schedule(merge, stream);
 	}
-	err = err ?: auxtrace_scheduler__run(&pipeline->scheduler,
-					     merge->timeless ? marks->whole : marks->watermark, end);
+	if (!err)
+		err = auxtrace_scheduler__run(&pipeline->scheduler,
+					      merge->timeless ? marks->whole : marks->watermark,
+					      end);
 	aux_index__release(&pipeline->index, ~0ULL);
 	return err;
 }
@@ -317,7 +321,8 @@ int arm_spe_merge__auxtrace(struct arm_spe_merge *merge, const struct perf_recor
 
 	if (err || intlist__nr_entries(merge->pipeline.index.rings) <= MAX_STREAMS)
 		return err;
-	pr_err("The recording is past the limit of %d CPUs or threads with SPE trace\n", MAX_STREAMS);
+	pr_err("The recording is past the limit of %d CPUs or threads with SPE trace\n",
+	       MAX_STREAMS);
 	return -E2BIG;
 }
 

@@ -46,7 +46,8 @@ static u64 repeated_size(const struct arm_spe_stream *stream, size_t nr)
 	const u8 *last, *data, *found;
 	u64 size, tail;
 
-	if (!nr || !stream->stamped || auxtrace_ring__buffer(stream->ring, nr)->start == stream->reached)
+	if (!nr || !stream->stamped ||
+	    auxtrace_ring__buffer(stream->ring, nr)->start == stream->reached)
 		return 0;
 
 	size = size_at_hand(stream, nr - 1);
@@ -82,12 +83,14 @@ static int get_trace(struct arm_spe_buffer *buffer, void *data)
 	struct arm_spe_stream *stream = data;
 	struct auxtrace_ring *ring = stream->ring;
 
-	for (; stream->buffer < auxtrace_ring__nr_buffers(ring); stream->buffer++, stream->taken = 0) {
+	for (; stream->buffer < auxtrace_ring__nr_buffers(ring);
+	     stream->buffer++, stream->taken = 0) {
 		const struct auxtrace_saved *saved = auxtrace_ring__buffer(ring, stream->buffer);
 		u64 size = size_at_hand(stream, stream->buffer), end;
 		const struct auxtrace_aux *cut;
 
-		ring->buffer = stream->buffer + (size - stream->taken < PERF_AUXTRACE_RECORD_ALIGNMENT);
+		ring->buffer = stream->buffer +
+			       (size - stream->taken < PERF_AUXTRACE_RECORD_ALIGNMENT);
 		if (saved->start + stream->taken >= stream->limit)
 			break;
 		if (!stream->taken)
@@ -178,7 +181,8 @@ static bool read_item(struct arm_spe_stream *stream, struct arm_spe_item *item)
 			return false;
 	}
 
-	item->aux = aux_after(stream, &stream->item_aux, ret ? decoder->offset : stream->reached, 0);
+	item->aux = aux_after(stream, &stream->item_aux, ret ? decoder->offset : stream->reached,
+			      0);
 	if (is_stamped(stream, item))
 		item->time = tsc_to_perf_time(item->record.timestamp, stream->clock);
 	else

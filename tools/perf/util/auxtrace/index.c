@@ -100,8 +100,7 @@ static int map_file(struct aux_index *index)
 	return 0;
 }
 
-int aux_index__read(struct aux_index *index, const struct perf_record_auxtrace *event,
-			 u64 *at)
+int aux_index__read(struct aux_index *index, const struct perf_record_auxtrace *event, u64 *at)
 {
 	struct auxtrace_spool *piped = &index->piped;
 	u64 left = event->size;
@@ -224,7 +223,7 @@ static int add_early_notes(struct aux_index *index)
 }
 
 int aux_index__add_event(struct aux_index *index, const union perf_event *event,
-			      const struct perf_sample *sample, u32 nr)
+			 const struct perf_sample *sample, u32 nr)
 {
 	struct note note = {
 		.aux = { .nr = nr, .cpu = sample->cpu, .tid = sample->tid },
@@ -264,8 +263,7 @@ int aux_index__add_event(struct aux_index *index, const union perf_event *event,
 				   auxtrace_spool__add(&index->early, &note, sizeof(note));
 }
 
-int aux_index__add_buffer(struct aux_index *index,
-			       const struct perf_record_auxtrace *event, u64 at)
+int aux_index__add_buffer(struct aux_index *index, const struct perf_record_auxtrace *event, u64 at)
 {
 	struct auxtrace_saved saved = { .start = event->offset, .size = event->size, .at = at };
 	u64 size = min_t(u64, event->size, ~saved.start);
@@ -284,7 +282,8 @@ int aux_index__add_buffer(struct aux_index *index,
 	if (!ring->buffers.size) {
 		ring->cpu = event->cpu;
 		ring->tid = event->tid;
-	} else if (saved.start < auxtrace_ring__buffer(ring, auxtrace_ring__nr_buffers(ring) - 1)->start) {
+	} else if (saved.start <
+		   auxtrace_ring__buffer(ring, auxtrace_ring__nr_buffers(ring) - 1)->start) {
 		ring->unsorted = true;
 		index->frozen = 0;
 	}
@@ -365,8 +364,7 @@ static int find_watermark(struct aux_index *index, struct auxtrace_marks *marks)
 	return 0;
 }
 
-int aux_index__settle(struct aux_index *index, u32 nr, bool end,
-			   struct auxtrace_marks *marks)
+int aux_index__settle(struct aux_index *index, u32 nr, bool end, struct auxtrace_marks *marks)
 {
 	struct int_node *node;
 	int err = 0;
@@ -414,5 +412,7 @@ u32 auxtrace_ring__first_start(const struct auxtrace_ring *ring, u32 from, u32 t
 	size_t nr = auxtrace_spool__nr(&ring->switches, *changes);
 	size_t next = auxtrace_bisect(0, nr, i, changes[i] >> 1 > from);
 
-	return next < nr && (changes[next] & 1) && changes[next] >> 1 <= to ? changes[next] >> 1 : from;
+	if (next < nr && (changes[next] & 1) && changes[next] >> 1 <= to)
+		return changes[next] >> 1;
+	return from;
 }

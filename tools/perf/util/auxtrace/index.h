@@ -58,7 +58,7 @@ struct aux_index {
 	bool per_thread, cpu_wide;	/* the second: there are switch events of whole CPUs */
 	size_t nr_buffers;
 	u64 bytes;
-	/* If rings can share a sink: the number of the ring's, from 1 to AUXTRACE_MAX_SINKS, or 0 */
+	/* Optional: the ring's sink, from 1 to AUXTRACE_MAX_SINKS, or 0 if it shares none */
 	unsigned int (*sink_of)(struct aux_index *index, const struct auxtrace_ring *ring);
 
 	/* private: */
@@ -66,8 +66,8 @@ struct aux_index {
 	void *file;
 	u64 file_size;
 	bool whole_cpus, aux_without_cpu;
-	bool unannounced;		/* trace came from a ring that was not known to be started */
-	u32 frozen;			/* from this event on, a later buffer may change the trace */
+	bool unannounced;		/* trace came from a ring with no ITRACE_START */
+	u32 frozen;			/* a later buffer may change trace from this event on */
 	int started_last;
 	u32 migrations;
 };
@@ -78,15 +78,14 @@ int aux_index__init(struct aux_index *index, struct perf_session *session);
 void aux_index__exit(struct aux_index *index);
 
 /* From process_auxtrace_event(): take the event's data, which is then at @*at. */
-int aux_index__read(struct aux_index *index, const struct perf_record_auxtrace *event,
-			 u64 *at);
+int aux_index__read(struct aux_index *index, const struct perf_record_auxtrace *event, u64 *at);
 /* The data at @at. @*size is lowered if the input was cut short. */
 const u8 *aux_index__data(const struct aux_index *index, u64 at, u64 *size);
-int aux_index__add_buffer(struct aux_index *index,
-			       const struct perf_record_auxtrace *event, u64 at);
+int aux_index__add_buffer(struct aux_index *index, const struct perf_record_auxtrace *event,
+			  u64 at);
 /* Take note of side-band event number @nr. */
 int aux_index__add_event(struct aux_index *index, const union perf_event *event,
-			      const struct perf_sample *sample, u32 nr);
+			 const struct perf_sample *sample, u32 nr);
 
 struct auxtrace_marks {
 	u32 whole;		/* the AUX records up to this event have all their bytes */
@@ -95,8 +94,7 @@ struct auxtrace_marks {
 };
 
 /* Look at the events up to number @nr. At the @end of the input, nothing is outstanding. */
-int aux_index__settle(struct aux_index *index, u32 nr, bool end,
-			   struct auxtrace_marks *marks);
+int aux_index__settle(struct aux_index *index, u32 nr, bool end, struct auxtrace_marks *marks);
 
 /* Free the piped trace that is before @at, and before the @buffer of every ring. */
 void aux_index__release(struct aux_index *index, u64 at);

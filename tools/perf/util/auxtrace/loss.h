@@ -45,7 +45,7 @@ struct auxtrace_loss {
 	const char *name;
 	bool events;		/* --itrace=e was given */
 	unsigned int hidden;	/* its -o and -l */
-	/* A command that reads several recordings has all losses counted here, and sums up itself. */
+	/* A command that reads several recordings collects their losses here, and prints them. */
 	struct auxtrace_loss *total;
 	struct {
 		u64 count, bytes;

@@ -123,7 +123,8 @@ ssize_t auxtrace_pipe__read_some(struct perf_session *session, void *buf, size_t
 
 ssize_t auxtrace_pipe__read(struct perf_session *session, void *buf, size_t size)
 {
-	static const struct perf_event_header round = { PERF_RECORD_FINISHED_ROUND, 0, sizeof(round) };
+	static const struct perf_event_header round = { PERF_RECORD_FINISHED_ROUND, 0,
+							sizeof(round) };
 
 	for (size_t done = 0; done < size;) {
 		ssize_t ret = auxtrace_pipe__read_some(session, buf + done, size - done);

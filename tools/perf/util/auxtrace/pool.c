@@ -184,8 +184,8 @@ static void run_share(struct auxtrace_work *work, unsigned int thread __maybe_un
 	run_loop(&container_of(work, struct worker, share)->pool->loop);
 }
 
-void auxtrace_pool__spread(struct auxtrace_pool *pool, size_t nr, void (*fn)(void *arg, size_t index),
-			 void *arg)
+void auxtrace_pool__spread(struct auxtrace_pool *pool, size_t nr,
+			   void (*fn)(void *arg, size_t index), void *arg)
 {
 	struct loop loop = { .fn = fn, .arg = arg, .nr = nr };
 

@@ -33,8 +33,8 @@ bool auxtrace_pool__finish(struct auxtrace_pool *pool, struct auxtrace_work *wor
 void auxtrace_pool__drain(struct auxtrace_pool *pool);
 
 /* Call @fn for each index below @nr, on all threads, and wait. @pool may be NULL. */
-void auxtrace_pool__spread(struct auxtrace_pool *pool, size_t nr, void (*fn)(void *arg, size_t index),
-			 void *arg);
+void auxtrace_pool__spread(struct auxtrace_pool *pool, size_t nr,
+			   void (*fn)(void *arg, size_t index), void *arg);
 
 /* Have the main thread call @fn, and wait for that. */
 void auxtrace_pool__call(struct auxtrace_pool *pool, void (*fn)(void *arg), void *arg);

@@ -22,7 +22,7 @@ static void draw(struct ui_progress *p)
 	int width = sizeof(bar) - 1;
 	double done = (double)min(p->curr, p->total) / p->total;
 
-	/* A terminal that samples are printed to shows progress enough. perf has bars of its own. */
+	/* Draw no bar if samples go to the terminal, or if perf has a bar of its own. */
 	if (p != &progress->bar || (__fbufsize(stdout) && isatty(STDOUT_FILENO)))
 		return;
 

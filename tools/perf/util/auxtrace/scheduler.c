@@ -61,7 +61,8 @@ static int make_way(struct auxtrace_scheduler *sched, struct auxtrace_source *so
 	struct auxtrace_sideband *sb = sched->sideband;
 	u32 last = max(sb->delivered, source->after);
 
-	while (sched->timed && last < sb->nr && auxtrace_sideband__time(sb, last + 1) <= source->time)
+	while (sched->timed && last < sb->nr &&
+	       auxtrace_sideband__time(sb, last + 1) <= source->time)
 		last++;
 	if (sched->timed && last < sb->nr)
 		limit = min(limit, auxtrace_sideband__time(sb, last + 1) - 1);
@@ -83,7 +84,8 @@ int auxtrace_scheduler__run(struct auxtrace_scheduler *sched, u32 last, bool end
 		struct auxtrace_source *source = sched->nr ? sched->heap[0] : NULL;
 
 		if (!source || source->after > last || source->time > limit)
-			return end ? auxtrace_sideband__finish(sb) : auxtrace_sideband__deliver(sb, last);
+			return end ? auxtrace_sideband__finish(sb) :
+				     auxtrace_sideband__deliver(sb, last);
 		remove_first(sched);
 		err = make_way(sched, source, limit) ?: sched->run(sched, source);
 	}

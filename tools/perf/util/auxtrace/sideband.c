@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "perf.h"
 #include "auxtrace/search.h"
 #include "auxtrace/sideband.h"
 #include "debug.h"
 #include "event.h"
 #include "evlist.h"
 #include "evsel.h"
+#include "perf.h"
 #include "sample.h"
 #include "session.h"
 #include "synthetic-events.h"

@@ -120,12 +120,14 @@ int cs_etm_cursor__next_batch(struct cs_etm_cursor *cursor);
  * its time and the instructions before it. With @from_context, those count
  * from the last context packet.
  */
-int cs_etm_cursor__next_time(struct cs_etm_cursor *cursor, bool from_context, u64 *time, u64 *insns);
+int cs_etm_cursor__next_time(struct cs_etm_cursor *cursor, bool from_context, u64 *time,
+			     u64 *insns);
 
 /* The number of instructions before the next range */
 static inline u64 cs_etm_cursor__count(const struct cs_etm_cursor *cursor)
 {
-	return cursor->count + (cursor->batch ? cs_etm_batch__count(cursor->batch, cursor->range) : 0);
+	return cursor->count +
+	       (cursor->batch ? cs_etm_batch__count(cursor->batch, cursor->range) : 0);
 }
 
 /* How far into the stream's bytes an open cursor has come, roughly */

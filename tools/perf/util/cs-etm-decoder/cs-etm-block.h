@@ -85,7 +85,8 @@ static inline struct cs_etm_block *cs_etm_blocks__find(struct cs_etm_blocks *cac
 static inline struct cs_etm_region *cs_etm_blocks__region(struct cs_etm_blocks *cache,
 							  u64 view, u64 addr)
 {
-	return &cache->regions[((addr >> CS_ETM_REGION_BITS) + hash_32(view, 10)) % CS_ETM_NR_REGIONS];
+	return &cache->regions[((addr >> CS_ETM_REGION_BITS) + hash_32(view, 10)) %
+			       CS_ETM_NR_REGIONS];
 }
 
 static inline bool cs_etm_region__has(const struct cs_etm_region *region, u64 view, u64 addr)

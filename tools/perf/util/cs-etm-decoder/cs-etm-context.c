@@ -10,8 +10,8 @@
 #include <linux/kernel.h>
 #include <string.h>
 
-#include "cs-etm-context.h"
 #include "auxtrace/search.h"
+#include "cs-etm-context.h"
 
 #define NEVER			(~0ULL)
 #define NO_EVENT		(~0U)
@@ -109,8 +109,8 @@ static void place(struct cs_etm_context *ctx, u32 from, u32 to, bool kernel_ran)
 	if (!state->guest) {
 		/* The threads of one process have the same code. */
 		if (!state->unsure || state->pid > 0)
-			owner = code_spaces__owner(all, state->unsure ? state->pid : state->tid,
-						     to, &next);
+			owner = code_spaces__owner(all, state->unsure ? state->pid : state->tid, to,
+						   &next);
 		task->unsure = state->unsure;
 		task->tid = state->tid;
 		task->pid = owner ? owner->pid : state->tid ? -1 : 0;

@@ -11,7 +11,7 @@
 #define MAX_ELEMS	1024
 
 int cs_etm_cursor__open(struct cs_etm_cursor *cursor, struct cs_etm_decoders *decoders,
-		      struct cs_etm_piece *pieces, size_t nr_pieces)
+			struct cs_etm_piece *pieces, size_t nr_pieces)
 {
 	cursor->reader = malloc(sizeof(*cursor->reader));
 	if (!cursor->reader)

@@ -61,7 +61,7 @@ enum cs_etm_elem_type {
 	CS_ETM_ELEM_TASK,	/* @task; @code is set if a context packet brought it */
 	CS_ETM_ELEM_EXCEPTION,	/* @exception; @code is an enum cs_etm_exception */
 	CS_ETM_ELEM_ERET,	/* the last range ended in an exception return */
-	CS_ETM_ELEM_GAP,		/* @code is an enum cs_etm_gap; @next_pc is 0 if not known */
+	CS_ETM_ELEM_GAP,		/* @code is an enum cs_etm_gap; @next_pc is 0 if unknown */
 	CS_ETM_ELEM_LOSS,	/* @loss; @code is an enum auxtrace_loss_cause */
 };
 

@@ -404,7 +404,8 @@ static void take_exception(struct cs_etm_flow *flow, const struct cs_etm_pkt *pk
 }
 
 /* Write the range from the PC to @end, where @block ends, and say whether its branch was taken. */
-static void range_to(struct cs_etm_flow *flow, const struct cs_etm_block *block, u64 end, bool taken)
+static void range_to(struct cs_etm_flow *flow, const struct cs_etm_block *block, u64 end,
+		     bool taken)
 {
 	struct cs_etm_range_info info = block->info[taken];
 
@@ -579,7 +580,8 @@ static void take_packet_quickly(struct cs_etm_flow *flow, const struct cs_etm_pk
 	}
 }
 
-static bool at_checkpoint(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt, size_t checkpoint_pos)
+static bool at_checkpoint(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt,
+			  size_t checkpoint_pos)
 {
 	if (pkt->type == CS_ETM_PKT_SYNC && flow->packets.state.sync_pos >= checkpoint_pos) {
 		flow->awaited = AWAIT_CONTEXT | AWAIT_ADDRESS;

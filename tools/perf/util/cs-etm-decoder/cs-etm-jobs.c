@@ -96,7 +96,7 @@ void cs_etm_jobs__stop(struct cs_etm_decoders *decoders)
 	zfree(&decoders->jobs);
 }
 
-/* The resolver's state is not compared at a checkpoint, so a unit that speculates gets one thread. */
+/* Checkpoints do not compare the resolver's state, so a unit that speculates gets one thread. */
 static bool can_share(const struct cs_etm_decoders *decoders, const struct cs_etm_unit *unit)
 {
 	return decoders->jobs && decoders->jobs->pool && !unit->trcidr8 &&
@@ -163,7 +163,8 @@ static void run_job(struct auxtrace_work *work, unsigned int thread)
 {
 	struct cs_etm_job *job = container_of(work, struct cs_etm_job, work);
 	struct cs_etm_decoders *decoders = job->decoders;
-	struct cs_etm_blocks *blocks = thread ? decoders->jobs->blocks[thread - 1] : decoders->blocks;
+	struct cs_etm_blocks *blocks = thread ? decoders->jobs->blocks[thread - 1] :
+						decoders->blocks;
 	const struct cs_etm_piece *piece = job->piece;
 
 	if (!blocks || cs_etm_output__init(&job->out, &decoders->batches))

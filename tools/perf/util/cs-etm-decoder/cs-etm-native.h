@@ -16,10 +16,12 @@ struct cs_etm_native {
 };
 
 /* NULL if the native decoder starts on this unit's streams */
-const char *cs_etm_native__refuses(const struct cs_etm_setup *setup, const struct cs_etm_unit *unit);
+const char *cs_etm_native__refuses(const struct cs_etm_setup *setup,
+				   const struct cs_etm_unit *unit);
 
 /* These set @reader->why_opencsd if it is for OpenCSD to go on. */
-int cs_etm_native__open(struct cs_etm_reader *reader, struct cs_etm_piece *pieces, size_t nr_pieces);
+int cs_etm_native__open(struct cs_etm_reader *reader, struct cs_etm_piece *pieces,
+			size_t nr_pieces);
 /* @out starts all zero, and stays so for want of memory. */
 void cs_etm_native__read(struct cs_etm_reader *reader, struct cs_etm_output *out);
 void cs_etm_native__close(struct cs_etm_reader *reader);

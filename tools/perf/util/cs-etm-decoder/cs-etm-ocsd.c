@@ -197,8 +197,8 @@ static void take_no_code(struct cs_etm_ocsd *ocsd, u64 addr)
 	struct cs_etm_loss loss = { .ip = addr };
 	u8 insn[4];
 
-	if (code_window__read(&ocsd->window, &ocsd->context.state.task, addr, insn,
-				sizeof(insn)) == sizeof(insn))
+	if (code_window__read(&ocsd->window, &ocsd->context.state.task, addr, insn, sizeof(insn)) ==
+	    sizeof(insn))
 		loss.text = "No branch in reach, or another exception level";
 	else
 		cause = ocsd->window.cause;

@@ -114,9 +114,12 @@ static int enter(struct cs_etm_consumer *c, const struct cs_etm_range *range, u3
 
 	if (!pos->last.valid)
 		return cs_etm_stack__resume(pos->stack, range->start);
-	if (calls->stacks->opts->branch_stack_size && (pos->last.range.info.taken || pos->last.exception))
+	if (calls->stacks->opts->branch_stack_size &&
+	    (pos->last.range.info.taken || pos->last.exception))
 		add_last_branch(calls, flags, range->start);
-	return is_pending(calls) ? cs_etm_stack__branch(pos->stack, &pos->last.range, range->start) : 0;
+	return is_pending(calls) ?
+		       cs_etm_stack__branch(pos->stack, &pos->last.range, range->start) :
+		       0;
 }
 
 static int leave(struct cs_etm_consumer *c)
@@ -165,7 +168,8 @@ static int before(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
 
 	/* OpenCSD does not say where the last branch led. */
 	calls->next_pc = elem->next_pc;
-	if (!elem->next_pc && elem->code == CS_ETM_GAP_OFF && last->info.taken && !pos->last.exception)
+	if (!elem->next_pc && elem->code == CS_ETM_GAP_OFF && last->info.taken &&
+	    !pos->last.exception)
 		calls->next_pc = cs_etm_range__target(&calls->window, &pos->last.task, last);
 	return is_pending(calls) && calls->next_pc ?
 	       cs_etm_stack__branch(pos->stack, last, calls->next_pc) : 0;
@@ -192,7 +196,8 @@ static int after(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
 
 	if (!next_pc && !pos->last.exception && !last->info.taken)
 		next_pc = cs_etm_range__end(last);
-	cs_etm_stack__gap(pos->stack, elem->code, is_pending(calls) && !next_pc ? last : NULL, next_pc);
+	cs_etm_stack__gap(pos->stack, elem->code, is_pending(calls) && !next_pc ? last : NULL,
+			  next_pc);
 	set_last(calls, pos->stack);
 	return leave(c);
 }

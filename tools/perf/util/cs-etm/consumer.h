@@ -51,11 +51,11 @@ struct cs_etm_consumer {
 	const struct cs_etm_consumer_ops *ops;
 	struct cs_etm_position *pos;
 	u32 wants;
-	u32 branch_flags;	/* it acts on a branch with one of these PERF_IP_FLAG bits; ~0 for all */
+	u32 branch_flags;	/* the PERF_IP_FLAG bits of the branches it wants; ~0 for all */
 	u64 due;		/* and on the range with this count */
 };
 
-/* Each but destroy() may be NULL. A source calls all its consumers before it goes on to the next. */
+/* Only destroy() is required. Every consumer sees an element before any sees the next. */
 struct cs_etm_consumer_ops {
 	/* Ranges @from to @to - 1 of the cursor's batch were passed over. */
 	int (*passed)(struct cs_etm_consumer *c, u32 from, u32 to);

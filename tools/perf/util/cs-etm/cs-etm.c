@@ -122,11 +122,12 @@ static int cs_etm__notice(void *data, const union perf_event *event, struct perf
 	struct cs_etm *etm = data;
 	struct cs_etm_stack *stack;
 
-	if (event->header.type != PERF_RECORD_SAMPLE && event->header.type != PERF_RECORD_SWITCH_CPU_WIDE)
+	if (event->header.type != PERF_RECORD_SAMPLE &&
+	    event->header.type != PERF_RECORD_SWITCH_CPU_WIDE)
 		return 0;
 	stack = cs_etm_stacks__find(&etm->stacks, sample->tid, sample->cpu);
 
-	/* A thread may come back from a CPU that is not traced to the same place, under other calls. */
+	/* A thread that ran on an untraced CPU may return to the same place, under other calls. */
 	if (event->header.type == PERF_RECORD_SAMPLE)
 		cs_etm_synth__amend(&etm->synth, stack, sample);
 	else if (stack && !stack->running && sample->cpu != (u32)-1 &&

@@ -9,8 +9,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "color.h"
 #include "auxtrace/search.h"
+#include "color.h"
 #include "cs-etm/dump.h"
 #include "cs-etm/slice.h"
 #include "data.h"
@@ -149,7 +149,8 @@ static int list_up_to(struct cs_etm_dump *dump, u64 buffer)
 		if (slice->buffer > buffer)
 			break;
 		if (slice->size)
-			err = list_slice(slice, slicer->index->per_thread ? 0 : slice->ring, slicer->ids);
+			err = list_slice(slice, slicer->index->per_thread ? 0 : slice->ring,
+					 slicer->ids);
 	}
 	return err;
 }

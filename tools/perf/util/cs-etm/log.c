@@ -108,7 +108,8 @@ struct cs_etm_consumer *cs_etm_log__start(void)
 	struct cs_etm_consumer *c = malloc(sizeof(*c));
 
 	if (c)
-		*c = (struct cs_etm_consumer) { &ops, .wants = CS_ETM_WANT_RANGES, .due = CS_ETM_NEVER };
+		*c = (struct cs_etm_consumer) { &ops, .wants = CS_ETM_WANT_RANGES,
+					       .due = CS_ETM_NEVER };
 	return c;
 }
 

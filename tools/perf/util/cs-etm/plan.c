@@ -60,7 +60,8 @@ void cs_etm_plan__bound(struct cs_etm_plan *plan, struct cs_etm_queued *queued)
 /* A stream that starts before its AUX record does not end long after that. */
 void cs_etm_plan__guess_bound(struct cs_etm_plan *plan, const struct auxtrace_sideband *sideband)
 {
-	u64 end = plan->timed ? auxtrace_sideband__time(sideband, plan->timed->stream.last_event) : 0;
+	u64 end = plan->timed ? auxtrace_sideband__time(sideband, plan->timed->stream.last_event) :
+				0;
 
 	if (plan->timed && plan->first_time <= end)
 		plan->timed->last_time = end + min_t(u64, NSEC_PER_SEC, LATEST - end);
@@ -113,7 +114,8 @@ static bool excluded(const struct cs_etm_queued *queued, const struct cs_etm_fil
 	const unsigned long *cpus = opts->itrace.cpu_bitmap;
 	u32 last_event = queued->stream.last_event;
 
-	if (cpus && queued->cpu >= 0 && (queued->cpu >= MAX_NR_CPUS || !test_bit(queued->cpu, cpus)))
+	if (cpus && queued->cpu >= 0 &&
+	    (queued->cpu >= MAX_NR_CPUS || !test_bit(queued->cpu, cpus)))
 		return true;
 	/* A loss has no time but that of its AUX record. */
 	if (!queued->nr_pieces && cs_etm_options__synced(opts))
@@ -134,7 +136,8 @@ static void skip(struct cs_etm_queued *queued, const struct cs_etm_filter *filte
 	}
 
 	/* Start one piece early, for the clock and the branch stack to settle. */
-	for (size_t i = 0; i < queued->nr_pieces && queued->pieces[i].time < opts->window_start; i++) {
+	for (size_t i = 0; i < queued->nr_pieces && queued->pieces[i].time < opts->window_start;
+	     i++) {
 		if (queued->pieces[i].time) {
 			start = before;
 			before = i;

@@ -31,7 +31,7 @@ void cs_etm_filter__find_threads(struct cs_etm_filter *filter);
 /* A copy of @queued that is cut into pieces. One free() releases it. */
 struct cs_etm_queued *cs_etm_queued__cut(const struct cs_etm_queued *queued);
 
-/* Both take the streams of a source in order; the first takes all that are known before the second. */
+/* Both take a source's streams in order. Pass all known streams to the first, then the second. */
 void cs_etm_plan__bound(struct cs_etm_plan *plan, struct cs_etm_queued *queued);
 void cs_etm_plan__add(struct cs_etm_plan *plan, struct cs_etm_queued *queued,
 		      const struct cs_etm_filter *filter, struct cs_etm_decoders *decoders);

@@ -61,7 +61,8 @@ static u32 event_before(const struct cs_etm_queues *queues, const struct cs_etm_
 	if (!queues->opts.timestamps)
 		return aux;
 	next = auxtrace_bisect(0, tracker->nr_reuses, i, tracker->reuses[i] > aux);
-	return next < tracker->nr_reuses ? min(tracker->reuses[next] - 1, queues->last) : queues->last;
+	return next < tracker->nr_reuses ? min(tracker->reuses[next] - 1, queues->last) :
+					   queues->last;
 }
 
 static int split_slice(struct refill *refill, struct cs_etm_slice *slice)
@@ -156,7 +157,8 @@ static struct queue *queue_of(struct cs_etm_queues *queues, const struct cs_etm_
 	bool by_thread = queues->pipeline.index.per_thread &&
 			 !(queues->splitter.shared && queues->opts.timestamps);
 	struct int_node *node = intlist__findnew(queues->sources,
-						 (u32)(by_thread ? queued->slice->ring : queued->cpu));
+						 (u32)(by_thread ? queued->slice->ring :
+								   queued->cpu));
 	struct queue *queue = node ? node->priv ?: zalloc(sizeof(*queue)) : NULL;
 
 	if (!queue || node->priv)
@@ -261,7 +263,8 @@ static void show_progress(struct cs_etm_queues *queues, struct cs_etm_source *so
 	u64 shown = queued->share;
 
 	if (!done && source->pos.cursor.reader)
-		shown = (double)shown * cs_etm_cursor__pos(&source->pos.cursor) / queued->slice->size;
+		shown = (double)shown * cs_etm_cursor__pos(&source->pos.cursor) /
+			queued->slice->size;
 	else if (!done)
 		shown = 0;
 	if (shown > queued->shown)
@@ -271,7 +274,8 @@ static void show_progress(struct cs_etm_queues *queues, struct cs_etm_source *so
 
 static int run_source(struct auxtrace_scheduler *sched, struct auxtrace_source *scheduled)
 {
-	struct cs_etm_queues *queues = container_of(sched, struct cs_etm_queues, pipeline.scheduler);
+	struct cs_etm_queues *queues = container_of(sched, struct cs_etm_queues,
+						    pipeline.scheduler);
 	struct queue *queue = container_of(scheduled, struct queue, source.scheduled);
 	int ret = cs_etm_source__run(&queue->source), err = min(ret, 0);
 
@@ -279,7 +283,9 @@ static int run_source(struct auxtrace_scheduler *sched, struct auxtrace_source *
 	/* What fails in the midst of a batch does not stop it. */
 	if (!err && queues->tracker.code.chunks.no_memory)
 		err = -ENOMEM;
-	err = err ?: auxtrace__check_failures() ?: queues->opts.itrace.log ? cs_etm_log__flush() : 0;
+	err = err ?: auxtrace__check_failures();
+	if (!err && queues->opts.itrace.log)
+		err = cs_etm_log__flush();
 	if (err)
 		return err;
 
@@ -379,7 +385,8 @@ int cs_etm_queues__advance(struct auxtrace_pipeline *pipeline, enum auxtrace_rea
 
 	err = refill(queues) ?:
 	      auxtrace_scheduler__run(&pipeline->scheduler,
-				      pipeline->scheduler.timed ? marks->watermark : queues->last, end);
+				      pipeline->scheduler.timed ? marks->watermark : queues->last,
+				      end);
 	/* Workers must not look at the address spaces or the events while those change. */
 	auxtrace_pool__drain(pool_of(queues));
 	if (end) {

@@ -127,7 +127,8 @@ static int sample_range(struct samples *s, const struct cs_etm_range *range, u64
 		for (; count < s->c.due; count++) {
 			u8 bytes[2] = {};
 
-			code_window__read(&s->synth->window, new.task, new.ip, bytes, sizeof(bytes));
+			code_window__read(&s->synth->window, new.task, new.ip, bytes,
+					  sizeof(bytes));
 			new.ip += cs_etm_insn__size(CS_ETM_T32, bytes);
 		}
 		err = sample_period(s, count, &new);
@@ -169,7 +170,8 @@ static int take_range(struct cs_etm_consumer *c, const struct cs_etm_range *rang
 	int err = 0;
 
 	if (c->due <= end)
-		err = sample_range(samples_of(c), range, cs_etm_cursor__count(&pos->cursor), end, flags);
+		err = sample_range(samples_of(c), range, cs_etm_cursor__count(&pos->cursor), end,
+				   flags);
 	if (!err && c->branch_flags &&
 	    (!pos->last.valid || pos->last.exception || pos->last.range.info.taken))
 		err = sample_branch(samples_of(c), flags, range->start);
@@ -234,8 +236,9 @@ static int after(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
 		new.ip = pos->resume ?: new.ip;
 		return sample_here(s, CS_ETM_EVENT_EXCEPTIONS, &new);
 	case CS_ETM_ELEM_GAP:
-		return pos->last.valid ? sample_end(s, elem->code == CS_ETM_GAP_CODE ? elem->next_pc : 0) :
-					 0;
+		return pos->last.valid ?
+			       sample_end(s, elem->code == CS_ETM_GAP_CODE ? elem->next_pc : 0) :
+			       0;
 	default:
 		return 0;
 	}

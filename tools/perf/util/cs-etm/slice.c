@@ -216,7 +216,8 @@ static int add_missing(struct ring *state)
 /* The bytes from the ring's position up to @end, which buffers hold without a hole */
 static int add_slice(struct ring *state, u64 end, bool headless)
 {
-	const struct auxtrace_saved *buffer = auxtrace_ring__buffer(state->ring, state->ring->buffer);
+	const struct auxtrace_saved *buffer = auxtrace_ring__buffer(state->ring,
+								    state->ring->buffer);
 	u64 start = state->pos, copied = end > buffer->end ? end - start : 0;
 	struct cs_etm_slice *slice;
 
@@ -259,9 +260,10 @@ static int add_unclaimed(struct ring *state, u64 end)
 
 static int add_claimed(struct ring *state, const struct auxtrace_aux *aux)
 {
-	const struct auxtrace_saved *buffer, *end = auxtrace_ring__buffer(state->ring, state->nr_trimmed);
+	const struct auxtrace_saved *end = auxtrace_ring__buffer(state->ring, state->nr_trimmed);
+	const struct auxtrace_saved *buffer;
 	bool framed = !(state->like.flags & RAW);
-	/* A sink with too much keeps the newest frames, and SMB cuts the first of those anywhere. */
+	/* A full sink keeps the newest frames, and SMB cuts the first of those anywhere. */
 	bool headless = framed && (state->like.flags & PERF_AUX_FLAG_TRUNCATED);
 	u64 start = aux->start + (headless ? (aux->end - aux->start) % CS_ETM_FRAME_SIZE : 0);
 	int err = 0;
@@ -305,7 +307,8 @@ static int add_aux(struct ring *state, const struct auxtrace_aux *aux)
 				    auxtrace_ring__buffer(state->ring, 0)->start == aux->end));
 
 	/* The record of a start that failed has no bytes, and says nothing of the format. */
-	like->flags = (aux->flags & (RAW | PERF_AUX_FLAG_OVERWRITE)) | (empty ? like->flags & RAW : 0);
+	like->flags = (aux->flags & (RAW | PERF_AUX_FLAG_OVERWRITE)) |
+		      (empty ? like->flags & RAW : 0);
 	like->last_event = aux->nr;
 	like->first_event = min(like->first_event, aux->nr);
 	like->emptied = min(like->emptied, aux->nr);
@@ -367,8 +370,8 @@ static int find_sink(struct ring *state, const struct auxtrace_aux *aux)
 	state->sink = &state->own;
 	if (flags & RAW)
 		return 0;
-	node = intlist__findnew(slicer->sinks,
-				slicer->index->per_thread ? 0 : cs_etm__sink_number(slicer->ids, cpu));
+	node = intlist__findnew(slicer->sinks, slicer->index->per_thread ? 0 :
+				cs_etm__sink_number(slicer->ids, cpu));
 	if (node && !node->priv)
 		node->priv = zalloc(sizeof(*state->sink));
 	if (!node || !node->priv)
@@ -380,7 +383,8 @@ static int find_sink(struct ring *state, const struct auxtrace_aux *aux)
 
 static const struct auxtrace_aux *next_aux(const struct ring *state)
 {
-	return state->aux < state->ring->nr_whole ? auxtrace_ring__aux(state->ring, state->aux) : NULL;
+	return state->aux < state->ring->nr_whole ? auxtrace_ring__aux(state->ring, state->aux) :
+						    NULL;
 }
 
 /* Queue the ring by the event of what it has next, if that is to be sliced. */

@@ -147,12 +147,14 @@ static int prepare_clock(struct cs_etm_source *src, u64 count)
 
 	if (src->look_ahead && src->opts->timestamps && (clock->smooth || !clock->running)) {
 		u64 time, insns;
-		int found = cs_etm_cursor__next_time(&src->pos.cursor, !clock->smooth, &time, &insns);
+		int found = cs_etm_cursor__next_time(&src->pos.cursor, !clock->smooth, &time,
+						     &insns);
 
 		if (found < 0)
 			return found;
 		if (found)
-			cs_etm_clock__foresee(clock, count, insns, min(time, src->first->last_time));
+			cs_etm_clock__foresee(clock, count, insns,
+					      min(time, src->first->last_time));
 		else if (!clock->running)
 			cs_etm_clock__advance(clock, count, guess_time(src));
 	}
@@ -183,7 +185,7 @@ static int report(struct cs_etm_source *src, enum auxtrace_loss_cause cause,
 		.text = loss->text,
 	};
 
-	/* Lost data leaves the next bytes without a sync point, and the kernel may flag it twice. */
+	/* After lost data there is no sync point, and the kernel may flag one loss twice. */
 	if (src->told_lost &&
 	    (cause == AUXTRACE_LOSS_NO_SYNC || (cause == AUXTRACE_LOSS_DATA && !loss->bytes)))
 		return 0;
@@ -342,7 +344,8 @@ static bool is_noticed(const struct cs_etm_source *src, const struct cs_etm_elem
 {
 	if (elem->type == CS_ETM_ELEM_EXCEPTION)
 		return src->wants & CS_ETM_WANT_EXCEPTIONS;
-	return elem->type == CS_ETM_ELEM_LOSS || (elem->type == CS_ETM_ELEM_GAP && src->pos.last.valid);
+	return elem->type == CS_ETM_ELEM_LOSS ||
+	       (elem->type == CS_ETM_ELEM_GAP && src->pos.last.valid);
 }
 
 static int take_elem(struct cs_etm_source *src, const struct cs_etm_elem *elem)
@@ -355,9 +358,11 @@ static int take_elem(struct cs_etm_source *src, const struct cs_etm_elem *elem)
 		return CS_ETM_SOURCE_WAITS;
 
 	pos->cursor.elem++;
-	if (elem->type == CS_ETM_ELEM_EXCEPTION)
-		pos->resume = elem->exception.resume ?: pos->last.valid && !pos->last.range.info.taken ?
-			      cs_etm_range__end(&pos->last.range) : 0;
+	if (elem->type == CS_ETM_ELEM_EXCEPTION) {
+		pos->resume = elem->exception.resume;
+		if (!pos->resume && pos->last.valid && !pos->last.range.info.taken)
+			pos->resume = cs_etm_range__end(&pos->last.range);
+	}
 	err = tell(src, before, elem);
 	if (err || elem->type == CS_ETM_ELEM_TIME)
 		return err ?: take_time(src, elem->time, count);
@@ -394,7 +399,8 @@ static int pass_timestamps(struct cs_etm_source *src)
 		return 0;
 
 	for (; !ret && elem < end && elem->type == CS_ETM_ELEM_TIME &&
-	       cursor->count + elem->count < src->due; elem++) {
+	       cursor->count + elem->count < src->due;
+	     elem++) {
 		ret = take_time(src, elem->time, cursor->count + elem->count);
 		to = elem->at;
 	}

@@ -26,7 +26,7 @@ struct cs_etm_source {
 
 	bool look_ahead;	/* for a timestamp, before the next range */
 	bool careful;		/* the next range is not to be passed over */
-	bool entered;		/* the consumers have seen a range of this thread since the last gap */
+	bool entered;		/* consumers saw a range of this thread since the last gap */
 	bool told_lost;		/* lost trace was the last thing to be reported */
 	bool told_unsure;	/* that the thread is not known */
 };

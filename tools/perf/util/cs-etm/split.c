@@ -72,7 +72,8 @@ static struct cs_etm_queued *new_stream(struct cs_etm_splitter *sp, const struct
 	return &sp->streams[sp->nr++];
 }
 
-static int add_loss(struct cs_etm_splitter *sp, enum auxtrace_loss_cause cause, u64 bytes, const char *text)
+static int add_loss(struct cs_etm_splitter *sp, enum auxtrace_loss_cause cause, u64 bytes,
+		    const char *text)
 {
 	struct cs_etm_queued *queued = new_stream(sp, NULL);
 
@@ -191,7 +192,8 @@ static void adopt_head(const u8 *data, struct cs_etm_frames *run, u8 id)
 			    run->pages);
 }
 
-static int add_frames(struct cs_etm_splitter *sp, const u8 *data, struct cs_etm_frames *run, bool headless)
+static int add_frames(struct cs_etm_splitter *sp, const u8 *data, struct cs_etm_frames *run,
+		      bool headless)
 {
 	size_t size = run->size, first = sp->nr;
 	struct cs_etm_page all = {}, *pages = run->pages;

@@ -351,7 +351,7 @@ static int resume_after_pause(struct cs_etm_stack *stack, const struct cs_etm_ra
 	} else if (stack->depth && stack->calls[stack->depth - 1].resume == addr) {
 		pop_to(stack, stack->depth - 1);	/* a call out of the traced range is over */
 	} else {
-		/* The kernel stops and starts tracing in different places when it switches threads. */
+		/* At a thread switch, the kernel stops and starts tracing in different places. */
 		pop_kernel(stack);
 		if (!in_kernel(stack, addr) || !is_top_exception(stack))
 			pop_to(stack, 0);

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "auxtrace-core.h"
 #include "branch.h"
 #include "cs-etm/options.h"
 #include "cs-etm/stack.h"
@@ -17,7 +18,6 @@
 #include "machine.h"
 #include "sample.h"
 #include "session.h"
-#include "auxtrace-core.h"
 #include "thread.h"
 
 /* The type of control flow event that perf script knows from Intel PT */

@@ -52,7 +52,8 @@ void cs_etm_turns__exit(struct cs_etm_turns *turns)
 
 static struct cs_etm_turn *last_turn(const struct cs_etm_cpu_turns *cpu)
 {
-	return cpu->turns.size ? (struct cs_etm_turn *)(cpu->turns.data + cpu->turns.size) - 1 : NULL;
+	return cpu->turns.size ? (struct cs_etm_turn *)(cpu->turns.data + cpu->turns.size) - 1 :
+				 NULL;
 }
 
 static int add_turn(struct cs_etm_cpu_turns *cpu, enum cs_etm_turn_kind kind, pid_t pid, pid_t tid,
@@ -127,7 +128,7 @@ static int add_aux(struct cs_etm_cpu_turns *cpu, const struct perf_record_aux *a
 	if (!last || last->kind == CS_ETM_TURN_IN)
 		return 0;
 	if (last->kind == CS_ETM_TURN_OUT || failed) {
-		/* A start fails if the sink is full, or busy with another event. That is no turn. */
+		/* A start fails if the sink is full or busy, and then it is not a turn. */
 		if (last->kind == CS_ETM_TURN_START && !cpu->off && !cpu->traced)
 			cpu->turns.size -= sizeof(*last);
 		cpu->off = true;
@@ -230,7 +231,8 @@ static bool may_pause(struct evlist *evlist)
 
 static bool has_several_threads(const struct cs_etm_stream *stream)
 {
-	return stream->nr_turns && stream->turns[stream->nr_turns - 1].same_tid < stream->nr_turns - 1;
+	return stream->nr_turns &&
+	       stream->turns[stream->nr_turns - 1].same_tid < stream->nr_turns - 1;
 }
 
 void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct aux_index *index,
@@ -257,12 +259,14 @@ void cs_etm_turns__assign(struct cs_etm_turns *turns, const struct aux_index *in
 		}
 		/* A record with trace on a CPU's ring emptied the sink of all its units. */
 		find_turns(cpu, stream,
-			   max(cpu->earlier_record, index->per_thread ? 0 : queued->slice->emptied));
+			   max(cpu->earlier_record,
+			       index->per_thread ? 0 : queued->slice->emptied));
 
 		cpu->countable &= !stream->headless && has_several_threads(stream) &&
 				  cs_etm_stream__lacks_ids(stream);
 		stream->starts += cpu->starts;
-		cpu->countable = cpu->countable && cs_etm_stream__count_starts(stream, &cpu->starts);
+		cpu->countable = cpu->countable &&
+				 cs_etm_stream__count_starts(stream, &cpu->starts);
 	}
 
 	for (queued = first; queued < end; queued++) {

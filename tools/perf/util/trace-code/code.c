@@ -50,7 +50,7 @@ static bool move(struct code_window *window, struct code_view view, u64 addr)
 }
 
 size_t code_window__get(struct code_window *window, struct code_view view, u64 addr,
-			  const u8 **data)
+			const u8 **data)
 {
 	if ((addr - window->start >= window->size || window->view != code_view__key(view) ||
 	     window->generation != window->code->spaces.generation) && !move(window, view, addr))
@@ -60,8 +60,8 @@ size_t code_window__get(struct code_window *window, struct code_view view, u64 a
 	return window->size - (addr - window->start);
 }
 
-size_t code_window__read(struct code_window *window, const struct code_task *task,
-			   u64 addr, void *buf, size_t size)
+size_t code_window__read(struct code_window *window, const struct code_task *task, u64 addr,
+			 void *buf, size_t size)
 {
 	struct code_view view = trace_code__view(window->code, task, addr);
 	size_t done = 0;

@@ -29,7 +29,7 @@ int trace_code__init(struct trace_code *code);
 void trace_code__exit(struct trace_code *code);
 
 static inline struct code_view trace_code__view(const struct trace_code *code,
-						   const struct code_task *task, u64 addr)
+						const struct code_task *task, u64 addr)
 {
 	return addr >= code->kernel_start ? task->kernel : task->user;
 }
@@ -39,11 +39,11 @@ static inline struct code_view trace_code__view(const struct trace_code *code,
  * never reach past their mapping, or 0 with @window->cause set.
  */
 size_t code_window__get(struct code_window *window, struct code_view view, u64 addr,
-			  const u8 **data);
+			const u8 **data);
 
 /* Copy up to @size bytes, across mappings too. Returns their number. */
-size_t code_window__read(struct code_window *window, const struct code_task *task,
-			   u64 addr, void *buf, size_t size);
+size_t code_window__read(struct code_window *window, const struct code_task *task, u64 addr,
+			 void *buf, size_t size);
 
 /* The name of the file at the last address, or NULL */
 static inline const char *code_window__file(const struct code_window *window)

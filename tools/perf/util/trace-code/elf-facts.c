@@ -23,7 +23,8 @@ void code_elf_facts__read(struct code_elf_facts *facts, int fd)
 							phdr.p_offset + phdr.p_memsz);
 		}
 		elf_section_by_name(elf, &ehdr, &shdr, ".text", &text);
-		facts->plt_first = elf_section_by_name(elf, &ehdr, &shdr, ".plt", &plt) && plt < text;
+		facts->plt_first = elf_section_by_name(elf, &ehdr, &shdr, ".plt", &plt) &&
+				   plt < text;
 	}
 	elf_end(elf);
 }

@@ -9,16 +9,16 @@
 #include <string.h>
 #include <sys/utsname.h>
 
+#include "auxtrace-core.h"
 #include "auxtrace/loss.h"
 #include "build-id.h"
-#include "trace-code/elf-facts.h"
-#include "trace-code/files.h"
 #include "dso.h"
 #include "env.h"
-#include "auxtrace-core.h"
 #include "machine.h"
 #include "map.h"
 #include "symbol.h"
+#include "trace-code/elf-facts.h"
+#include "trace-code/files.h"
 #include "util.h"
 #include "vdso.h"
 
@@ -138,7 +138,7 @@ static struct file *new_file(struct list_head *list, const char *name, size_t si
 }
 
 struct code_image *code_image__new_user(struct list_head *list, struct machine *machine,
-					    struct map *map)
+					struct map *map)
 {
 	struct file *file = new_file(list, dso__long_name(map__dso(map)), 0);
 
@@ -152,7 +152,7 @@ struct code_image *code_image__new_user(struct list_head *list, struct machine *
 }
 
 struct code_image *code_image__new_kernel(struct list_head *list, struct machine *machine,
-					      struct map *map)
+					  struct map *map)
 {
 	struct code_image *image = code_image__new_user(list, machine, map);
 	struct dso *dso = map__dso(map);
@@ -165,7 +165,7 @@ struct code_image *code_image__new_kernel(struct list_head *list, struct machine
 }
 
 struct code_image *code_image__new_bytes(struct list_head *list, const char *name,
-					     const void *bytes, size_t size)
+					 const void *bytes, size_t size)
 {
 	struct file *file = new_file(list, name, size);
 

@@ -15,13 +15,13 @@ struct map;
 
 /* The dso of a process's map, by file offset */
 struct code_image *code_image__new_user(struct list_head *list, struct machine *machine,
-					    struct map *map);
+					struct map *map);
 /* A map of the kernel's, from its start */
 struct code_image *code_image__new_kernel(struct list_head *list, struct machine *machine,
-					      struct map *map);
+					  struct map *map);
 /* A copy of @size bytes, which may be none */
 struct code_image *code_image__new_bytes(struct list_head *list, const char *name,
-					     const void *bytes, size_t size);
+					 const void *bytes, size_t size);
 
 /* The map that an image was made from, or NULL */
 struct map *code_image__map(const struct code_image *image);

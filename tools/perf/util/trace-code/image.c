@@ -6,8 +6,8 @@
 #include <string.h>
 
 #include "auxtrace/loss.h"
-#include "trace-code/image.h"
 #include "auxtrace/pool.h"
+#include "trace-code/image.h"
 
 struct request {
 	struct code_chunks *chunks;
@@ -86,8 +86,8 @@ static void load(void *arg)
 	req->chunk = chunk;
 }
 
-const struct code_chunk *code_chunks__get(struct code_chunks *chunks,
-					      struct code_image *image, u64 offset)
+const struct code_chunk *code_chunks__get(struct code_chunks *chunks, struct code_image *image,
+					  u64 offset)
 {
 	struct request req = {
 		.chunks = chunks,

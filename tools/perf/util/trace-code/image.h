@@ -55,7 +55,7 @@ void code_chunks__init(struct code_chunks *chunks);
 void code_chunks__exit(struct code_chunks *chunks);
 
 /* The chunk that @offset falls into; NULL for want of memory. */
-const struct code_chunk *code_chunks__get(struct code_chunks *chunks,
-					      struct code_image *image, u64 offset);
+const struct code_chunk *code_chunks__get(struct code_chunks *chunks, struct code_image *image,
+					  u64 offset);
 
 #endif /* __PERF_TRACE_CODE_IMAGE_H */

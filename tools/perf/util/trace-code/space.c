@@ -314,7 +314,8 @@ static int backdate(struct code_space *space, struct code_commit *commit)
 	for (u32 i = 1; !err && i < space->nr; i++) {
 		struct code_mapping *mapping = &space->mappings[i];
 
-		if (!mapping->fresh || !mapping->undated || covers(space, i, mapping->program, false))
+		if (!mapping->fresh || !mapping->undated ||
+		    covers(space, i, mapping->program, false))
 			continue;
 		any = true;
 		mapping->event = space->mappings[mapping->program].event;
@@ -355,7 +356,7 @@ int code_spaces__commit(struct code_spaces *all, struct code_commit *commit)
 
 	if (!all->nr_changed)
 		return 0;
-	/* A parent has a lower number than its child, and is not pruned before that has its copy. */
+	/* A parent has a lower number than its child, and is pruned after the child copies it. */
 	qsort(all->changed, all->nr_changed, sizeof(*all->changed), compare_numbers);
 	for (size_t i = 0; !err && i < all->nr_changed; i++)
 		err = commit_space(all, all->changed[i], commit);

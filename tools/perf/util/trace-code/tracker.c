@@ -8,10 +8,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "auxtrace/sideband.h"
 #include "auxtrace-core.h"
-#include "trace-code/files.h"
-#include "trace-code/tracker.h"
+#include "auxtrace/sideband.h"
 #include "dso.h"
 #include "event.h"
 #include "intlist.h"
@@ -21,6 +19,8 @@
 #include "sample.h"
 #include "session.h"
 #include "thread.h"
+#include "trace-code/files.h"
+#include "trace-code/tracker.h"
 #include "util.h"
 
 #define LAUNCHER	"perf-exec"
@@ -50,7 +50,8 @@ static int add_reuse(struct code_commit *commit, u32 nr)
 {
 	struct code_tracker *tracker = container_of(commit, struct code_tracker, commit);
 
-	if (realloc_array_as_needed(tracker->reuses, tracker->reuses_size, tracker->nr_reuses, NULL))
+	if (realloc_array_as_needed(tracker->reuses, tracker->reuses_size, tracker->nr_reuses,
+				    NULL))
 		return -ENOMEM;
 	tracker->reuses[tracker->nr_reuses++] = nr;
 	return 0;
@@ -144,8 +145,8 @@ static int add_comm(struct code_tracker *tracker, const struct perf_record_comm 
 	return code_spaces__exec(&tracker->code.spaces, space, nr);
 }
 
-static int add_mapping(struct code_tracker *tracker, u32 space, u32 nr, u64 start, u64 size, u64 offset,
-		       struct code_image *image)
+static int add_mapping(struct code_tracker *tracker, u32 space, u32 nr, u64 start, u64 size,
+		       u64 offset, struct code_image *image)
 {
 	struct code_mapping mapping = {
 		.start = start,
@@ -167,7 +168,7 @@ static int add_mapping(struct code_tracker *tracker, u32 space, u32 nr, u64 star
 }
 
 static struct code_image *image_of(struct code_tracker *tracker, struct map *map, const char *name,
-				     bool anonymous)
+				   bool anonymous)
 {
 	struct machine *machine = &tracker->sideband->session->machines.host;
 	struct int_node *node = auxtrace_dsos__findnew(&tracker->files, map__dso(map));
@@ -223,8 +224,8 @@ static int add_text(struct code_tracker *tracker, u32 nr, u64 addr, const u8 *by
 			   code_image__new_bytes(&tracker->images, "[patched text]", bytes, size));
 }
 
-static int add_text_poke(struct code_tracker *tracker, const struct perf_record_text_poke_event *poke,
-			 u32 nr)
+static int add_text_poke(struct code_tracker *tracker,
+			 const struct perf_record_text_poke_event *poke, u32 nr)
 {
 	if (poke->header.size < offsetof(typeof(*poke), bytes) + poke->old_len + poke->new_len)
 		return 0;
@@ -248,7 +249,8 @@ static int add_event(struct code_tracker *tracker, union perf_event *event,
 		return add_comm(tracker, &event->comm, nr);
 	case PERF_RECORD_MMAP:
 	case PERF_RECORD_MMAP2:
-		return sample->cpumode == PERF_RECORD_MISC_KERNEL ? 0 : add_mmap(tracker, event, nr);
+		return sample->cpumode == PERF_RECORD_MISC_KERNEL ? 0 :
+								    add_mmap(tracker, event, nr);
 	case PERF_RECORD_TEXT_POKE:
 		return add_text_poke(tracker, &event->text_poke, nr);
 	case PERF_RECORD_ITRACE_START:
@@ -350,6 +352,7 @@ int code_tracker__commit(struct code_tracker *tracker, u32 oldest)
 	while (old < tracker->nr_reuses && tracker->reuses[old] <= tracker->sideband->delivered)
 		old++;
 	tracker->nr_reuses -= old;
-	memmove(tracker->reuses, tracker->reuses + old, tracker->nr_reuses * sizeof(*tracker->reuses));
+	memmove(tracker->reuses, tracker->reuses + old,
+		tracker->nr_reuses * sizeof(*tracker->reuses));
 	return 0;
 }

@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <gelf.h>
 
-#include "trace-export/binary.h"
 #include "symbol.h"
+#include "trace-export/binary.h"
 #include "util.h"
 
 static int add_segment(struct auxtrace_binary *binary, u64 offset, u64 size, u64 address)
@@ -15,7 +15,8 @@ static int add_segment(struct auxtrace_binary *binary, u64 offset, u64 size, u64
 				    NULL))
 		return -ENOMEM;
 
-	binary->segments[binary->nr_segments++] = (struct auxtrace_segment) { offset, size, address };
+	binary->segments[binary->nr_segments++] = (struct auxtrace_segment) { offset, size,
+									     address };
 	binary->why_unusable = NULL;
 	return 0;
 }

@@ -8,15 +8,15 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "trace-export/binary.h"
-#include "build-id.h"
 #include "auxtrace-core.h"
+#include "build-id.h"
 #include "debug.h"
 #include "dso.h"
 #include "intlist.h"
 #include "map.h"
 #include "strlist.h"
 #include "symbol.h"
+#include "trace-export/binary.h"
 #include "util.h"
 #include "util/hashmap.h"
 #include "vdso.h"
@@ -91,7 +91,8 @@ static int check_file(const char *path, const struct stat *then)
 	    (!stat(path, &now) && now.st_ino == then->st_ino && now.st_size == then->st_size &&
 	     !memcmp(&now.st_mtim, &then->st_mtim, sizeof(now.st_mtim))))
 		return 0;
-	pr_err("%s changed while it was being read. Convert with the build that was traced.\n", path);
+	pr_err("%s changed while it was being read. Convert with the build that was traced.\n",
+	       path);
 	return -ESTALE;
 }
 
@@ -136,7 +137,8 @@ static struct auxtrace_binary *find_by_key(struct auxtrace_binaries *binaries, s
 
 	if (strlist__add(binaries->keys, key) == -ENOMEM)
 		return NULL;
-	node = intlist__findnew(binaries->by_key, (unsigned long)strlist__find(binaries->keys, key)->s);
+	node = intlist__findnew(binaries->by_key,
+				(unsigned long)strlist__find(binaries->keys, key)->s);
 	if (node && !node->priv)
 		node->priv = add_binary(binaries, name, id);
 	return node ? node->priv : NULL;

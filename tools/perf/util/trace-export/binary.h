@@ -66,8 +66,8 @@ int auxtrace_binaries__check_files(const struct auxtrace_binaries *binaries);
 struct auxtrace_binary *auxtrace_binaries__findnew(struct auxtrace_binaries *binaries,
 						   struct machine *machine, struct map *map);
 
-static inline struct auxtrace_binary *auxtrace_binaries__at(const struct auxtrace_binaries *binaries,
-							    u64 place)
+static inline struct auxtrace_binary *
+auxtrace_binaries__at(const struct auxtrace_binaries *binaries, u64 place)
 {
 	return binaries->all[place >> AUXTRACE_PLACE_OFFSET_BITS];
 }

@@ -7,15 +7,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "auxtrace/loss.h"
+#include "debug.h"
+#include "symbol.h"
 #include "trace-export/convert.h"
 #include "trace-export/folded.h"
 #include "trace-export/lcov.h"
-#include "auxtrace/loss.h"
 #include "trace-export/outputs.h"
 #include "trace-export/profile.h"
 #include "trace-export/summary.h"
-#include "debug.h"
-#include "symbol.h"
 #include "util.h"
 
 /* So that a script can tell a recording without the wanted code from a failure */
@@ -159,7 +159,9 @@ static int try_outputs(void)
 
 	auxtrace_outputs__init(&outputs, /*trial=*/true);
 	for (int format = 0; !err && format < AUXTRACE_EDGES_NR; format++)
-		err = targets.dirs[format] ? auxtrace_outputs__mkdir(&outputs, targets.dirs[format]) : 0;
+		err = targets.dirs[format] ?
+			      auxtrace_outputs__mkdir(&outputs, targets.dirs[format]) :
+			      0;
 	err = err ?: try_file(&outputs, targets.lcov) ?: try_file(&outputs, targets.folded);
 	auxtrace_outputs__exit(&outputs);
 	return err;

@@ -5,8 +5,8 @@
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
-#include "trace-export/counts.h"
 #include "auxtrace/search.h"
+#include "trace-export/counts.h"
 
 #define FIRST_SIZE	256
 /* Each collision costs a mispredicted branch. */

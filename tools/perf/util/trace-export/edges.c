@@ -29,7 +29,7 @@ static int add_range(struct auxtrace_edges *edges, const struct auxtrace_binary 
 		return 0;
 
 	if (edges->format == AUXTRACE_EDGES_BOLT) {
-		/* If this starts the block after a call, BOLT counts the edge from the call's block. */
+		/* At the block after a call, BOLT counts the edge from the call's block. */
 		if ((run->key[0] & (AUXTRACE_RUN_CALLED | AUXTRACE_RUN_RETURNED)) ||
 		    (branch && branch - binary->place > AUXTRACE_PLACE_MAX_OFFSET))
 			kind = ENTERED_RANGE;
@@ -129,7 +129,8 @@ static void write_bolt(const struct auxtrace_edges *edges, const struct auxtrace
 		fprintf(out, " %" PRIu64, line->count);
 		if (kind == BRANCH)
 			fprintf(out, " %" PRIu64,
-				auxtrace_counts__find(&edges->mispredicts, key[0], key[1], key[2])->count);
+				auxtrace_counts__find(&edges->mispredicts, key[0], key[1], key[2])
+					->count);
 		fputc('\n', out);
 	}
 }

@@ -7,13 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "trace-export/binary.h"
-#include "trace-export/counts.h"
-#include "trace-export/folded.h"
 #include "map.h"
 #include "strlist.h"
 #include "symbol.h"
 #include "symbol-name.h"
+#include "trace-export/binary.h"
+#include "trace-export/counts.h"
+#include "trace-export/folded.h"
 #include "util.h"
 
 #define MAX_COMM	32
@@ -126,7 +126,8 @@ static u32 find_node(struct auxtrace_folded *folded, u32 caller, const char *nam
 		return node;
 
 	node = folded->nr_nodes;
-	if (!name || !node || realloc_array_as_needed(folded->nodes, folded->nodes_size, node, NULL) ||
+	if (!name || !node ||
+	    realloc_array_as_needed(folded->nodes, folded->nodes_size, node, NULL) ||
 	    auxtrace_counts__insert(&folded->by_caller, caller, (uintptr_t)name, 0, node))
 		return 0;
 	folded->nodes[folded->nr_nodes++] = (struct node) { name, caller };
@@ -147,7 +148,8 @@ int auxtrace_folded__add(struct auxtrace_folded *folded, const char *comm, u32 c
 
 	if (!folded->comm_node || strcmp(comm, folded->comm)) {
 		scnprintf(folded->comm, sizeof(folded->comm), "%s", comm);
-		folded->comm_node = find_node(folded, 0, intern(folded, strdup(*comm ? comm : "_")));
+		folded->comm_node = find_node(folded, 0,
+					      intern(folded, strdup(*comm ? comm : "_")));
 	}
 	if (!node || !folded->comm_node)
 		return -ENOMEM;

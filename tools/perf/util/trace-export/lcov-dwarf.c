@@ -12,10 +12,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "trace-export/binary.h"
-#include "trace-export/lcov.h"
 #include "auxtrace/search.h"
 #include "symbol.h"
+#include "trace-export/binary.h"
+#include "trace-export/lcov.h"
 
 /* Of DIEs. No compiler comes near it, and the stack can take it. */
 #define MAX_DEPTH	1000
@@ -71,13 +71,16 @@ static const char *file_name(struct reader *reader, const char *given)
 
 	if (known)
 		return (const char *)known;
-	if (asprintf(&path, "%s%s%s", relative ? reader->directory : "", relative ? "/" : "", given) < 0)
+	if (asprintf(&path, "%s%s%s", relative ? reader->directory : "", relative ? "/" : "",
+		     given) < 0)
 		return NULL;
 	real = realpath(path, NULL);
 	name = auxtrace_lcov__name(reader->lcov, real ?: path, "");
 	free(real);
 	free(path);
-	return auxtrace_counts__insert(&reader->files, (uintptr_t)given, 0, 0, (uintptr_t)name) ? NULL : name;
+	return auxtrace_counts__insert(&reader->files, (uintptr_t)given, 0, 0, (uintptr_t)name) ?
+		       NULL :
+		       name;
 }
 
 /* libdw sorts them by address. Of the rows at one address, the last has the instructions. */
@@ -91,7 +94,8 @@ static int read_rows(struct reader *reader, Dwarf_Lines *lines, size_t nr)
 		bool over;
 
 		if (!file || dwarf_lineendsequence(line, &over) || over ||
-		    dwarf_lineno(line, &row.line) || row.line <= 0 || dwarf_lineaddr(line, &start) ||
+		    dwarf_lineno(line, &row.line) || row.line <= 0 ||
+		    dwarf_lineaddr(line, &start) ||
 		    dwarf_lineaddr(dwarf_onesrcline(lines, i + 1), &end) || end <= start ||
 		    !is_code(reader, start))
 			continue;
@@ -114,7 +118,8 @@ static struct row *first_row(const struct reader *reader, u64 addr)
 static void claim_rows(struct reader *reader, u64 start, u64 end, const char *file, Dwarf_Word line,
 		       bool inlined)
 {
-	for (struct row *row = first_row(reader, start), *stop = first_row(reader, end); row < stop; row++) {
+	for (struct row *row = first_row(reader, start), *stop = first_row(reader, end); row < stop;
+	     row++) {
 		bool within = row->file == file && (Dwarf_Word)row->line >= line;
 
 		if (inlined && (!within || line < row->copy_line))
@@ -282,7 +287,8 @@ static int read_dwarf(struct reader *reader, Dwarf *dwarf)
 	find_text(reader, dwarf_getelf(dwarf));
 	while (!err && !dwarf_get_units(dwarf, cu, &cu, NULL, &type, &unit, &split)) {
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
-			err = read_unit(reader, &unit, type == DW_UT_skeleton && split.addr ? &split : &unit);
+			err = read_unit(reader, &unit,
+					type == DW_UT_skeleton && split.addr ? &split : &unit);
 	}
 	return err ?: reader->found;
 }

@@ -6,9 +6,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "strlist.h"
 #include "trace-export/lcov.h"
 #include "trace-export/profile.h"
-#include "strlist.h"
 
 /* A step is two keys, since a count cannot go down. */
 enum { ENDS, STARTS };
@@ -21,7 +21,8 @@ static int add_run(struct auxtrace_lcov *lcov, const struct auxtrace_binary *bin
 
 	if (!auxtrace_binary__address(binary, run->key[1], &first))
 		return 0;
-	if (!(run->key[0] & AUXTRACE_RUN_FLAGS) && auxtrace_binary__address(binary, run->key[0], &from))
+	if (!(run->key[0] & AUXTRACE_RUN_FLAGS) &&
+	    auxtrace_binary__address(binary, run->key[0], &from))
 		err = auxtrace_counts__add(&lcov->jumps, binary->place, first, from, run->count);
 	if (err || !auxtrace_binary__address(binary, run->key[2], &last))
 		return err;
@@ -39,8 +40,11 @@ int auxtrace_lcov__init(struct auxtrace_lcov *lcov, const struct auxtrace_profil
 	err = !lcov->names ? -ENOMEM :
 	      auxtrace_counts__init(&lcov->steps) ?: auxtrace_counts__init(&lcov->jumps) ?:
 	      auxtrace_counts__init(&lcov->lines) ?: auxtrace_counts__init(&lcov->functions);
-	auxtrace_counts__for_each(&profile->runs, slot)
-		err = err ?: add_run(lcov, auxtrace_binaries__at(&profile->binaries, slot->key[1]), slot);
+	auxtrace_counts__for_each(&profile->runs, slot) {
+		if (!err)
+			err = add_run(lcov, auxtrace_binaries__at(&profile->binaries, slot->key[1]),
+				      slot);
+	}
 	if (err)
 		return err;
 
@@ -65,7 +69,8 @@ void auxtrace_lcov__exit(struct auxtrace_lcov *lcov)
 u64 auxtrace_lcov__runs(const struct auxtrace_lcov *lcov, const struct auxtrace_binary *binary,
 			u64 start, u64 end)
 {
-	const struct auxtrace_count *step = auxtrace_counts__from(&lcov->steps, binary->place, start + 1);
+	const struct auxtrace_count *step = auxtrace_counts__from(&lcov->steps, binary->place,
+								  start + 1);
 	const struct auxtrace_count *stop = auxtrace_counts__from(&lcov->steps, binary->place, end);
 	u64 most = step > lcov->steps.slots ? step[-1].count : 0;
 
@@ -77,8 +82,10 @@ u64 auxtrace_lcov__runs(const struct auxtrace_lcov *lcov, const struct auxtrace_
 u64 auxtrace_lcov__jumps(const struct auxtrace_lcov *lcov, const struct auxtrace_binary *binary,
 			 u64 start, u64 end, u64 target)
 {
-	const struct auxtrace_count *jump = auxtrace_counts__from(&lcov->jumps, binary->place, target);
-	const struct auxtrace_count *stop = auxtrace_counts__from(&lcov->jumps, binary->place, target + 1);
+	const struct auxtrace_count *jump = auxtrace_counts__from(&lcov->jumps, binary->place,
+								  target);
+	const struct auxtrace_count *stop = auxtrace_counts__from(&lcov->jumps, binary->place,
+								  target + 1);
 	u64 count = 0;
 
 	for (; jump < stop; jump++)
@@ -98,7 +105,8 @@ const char *auxtrace_lcov__name(struct auxtrace_lcov *lcov, const char *name, co
 }
 
 /* The table has no room for a count of 0. */
-static int add(struct auxtrace_counts *counts, const char *file, u32 line, const char *name, u64 count)
+static int add(struct auxtrace_counts *counts, const char *file, u32 line, const char *name,
+	       u64 count)
 {
 	bool first = !auxtrace_counts__find(counts, (uintptr_t)file, line, (uintptr_t)name)->count;
 

@@ -13,8 +13,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "trace-export/outputs.h"
 #include "debug.h"
+#include "trace-export/outputs.h"
 
 struct auxtrace_output {
 	struct auxtrace_output *older;

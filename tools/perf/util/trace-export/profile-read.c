@@ -6,7 +6,6 @@
 #include <linux/zalloc.h>
 #include <string.h>
 
-#include "trace-export/profile.h"
 #include "branch.h"
 #include "build-id.h"
 #include "data.h"
@@ -20,6 +19,7 @@
 #include "thread.h"
 #include "time-utils.h"
 #include "tool.h"
+#include "trace-export/profile.h"
 
 struct reader {
 	struct perf_tool tool;
@@ -38,7 +38,8 @@ static u64 place_of(struct auxtrace_profile *profile, struct thread *thread, u8 
 	map = thread__find_map(thread, cpumode, addr, &al);
 	if (al.addr > AUXTRACE_PLACE_MAX_OFFSET)
 		map = NULL;
-	binary = auxtrace_binaries__findnew(&profile->binaries, &profile->session->machines.host, map);
+	binary = auxtrace_binaries__findnew(&profile->binaries, &profile->session->machines.host,
+					    map);
 	if (binary)
 		place = map ? binary->place + al.addr : AUXTRACE_PLACE_UNKNOWN;
 	addr_location__exit(&al);
@@ -49,7 +50,8 @@ static u64 place_of(struct auxtrace_profile *profile, struct thread *thread, u8 
 static u64 previous_target(const struct perf_sample *sample)
 {
 	struct branch_stack *stack = sample->branch_stack;
-	const struct branch_entry *oldest = stack && stack->nr ? &stack->entries[stack->nr - 1] : NULL;
+	const struct branch_entry *oldest = stack && stack->nr ? &stack->entries[stack->nr - 1] :
+								 NULL;
 
 	return oldest && !oldest->from ? oldest->to : 0;
 }
@@ -101,7 +103,8 @@ static int process_sample(const struct perf_tool *tool, union perf_event *event 
 	if (ret <= 0)
 		return ret;
 
-	thread = machine__findnew_thread(&profile->session->machines.host, sample->pid, sample->tid);
+	thread = machine__findnew_thread(&profile->session->machines.host, sample->pid,
+					 sample->tid);
 	ret = thread ? count_branch(profile, thread, sample) : -ENOMEM;
 	thread__put(thread);
 	return ret;
@@ -155,7 +158,8 @@ static int set_options(struct auxtrace_profile *profile, const struct auxtrace_p
 	session->itrace_synth_opts = itrace;
 
 	if (symbol__init(perf_session__env(session)) < 0 ||
-	    (input->cpu_list && perf_session__cpu_bitmap(session, input->cpu_list, profile->cpus)) ||
+	    (input->cpu_list &&
+	     perf_session__cpu_bitmap(session, input->cpu_list, profile->cpus)) ||
 	    (input->time_str &&
 	     perf_time__parse_for_ranges(input->time_str, session, &itrace->ptime_range, &size,
 					 &itrace->range_num)))

@@ -3,7 +3,6 @@
 #include <errno.h>
 #include <linux/bitops.h>
 
-#include "trace-export/profile.h"
 #include "debug.h"
 #include "intlist.h"
 #include "machine.h"
@@ -12,6 +11,7 @@
 #include "symbol.h"
 #include "thread.h"
 #include "time-utils.h"
+#include "trace-export/profile.h"
 
 int auxtrace_profile__init(struct auxtrace_profile *profile)
 {
@@ -43,7 +43,8 @@ bool auxtrace_profile__wants(struct auxtrace_profile *profile, int cpu, pid_t pi
 	       (!symbol_conf.pid_list || intlist__has_entry(symbol_conf.pid_list, pid)) &&
 	       (!symbol_conf.tid_list || intlist__has_entry(symbol_conf.tid_list, tid)) &&
 	       (!symbol_conf.comm_list ||
-		strlist__has_entry(symbol_conf.comm_list, auxtrace_profile__comm(profile, pid, tid)));
+		strlist__has_entry(symbol_conf.comm_list,
+				   auxtrace_profile__comm(profile, pid, tid)));
 }
 
 int auxtrace_profile__wants_time(struct auxtrace_profile *profile, u64 time)

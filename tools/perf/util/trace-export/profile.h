@@ -8,10 +8,10 @@
 #include <sys/types.h>
 
 #include "auxtrace.h"
-#include "trace-export/binary.h"
-#include "trace-export/counts.h"
 #include "cs-etm/consumer.h"
 #include "perf.h"
+#include "trace-export/binary.h"
+#include "trace-export/counts.h"
 
 /*
  * A run is code from a branch target up to and including the next taken branch,

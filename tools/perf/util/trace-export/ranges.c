@@ -5,14 +5,14 @@
 #include <linux/zalloc.h>
 #include <stdlib.h>
 
-#include "trace-export/folded.h"
-#include "trace-export/profile.h"
-#include "trace-code/files.h"
+#include "auxtrace-core.h"
 #include "cs-etm/consumer.h"
 #include "machine.h"
 #include "map.h"
-#include "auxtrace-core.h"
 #include "session.h"
+#include "trace-code/files.h"
+#include "trace-export/folded.h"
+#include "trace-export/profile.h"
 
 #define NR_REGIONS	16
 #define UNKNOWN_SIZE	(1ULL << 32)
@@ -109,7 +109,8 @@ static struct region *region_at(struct source *source, u64 addr)
 {
 	struct code_view view = trace_code__view(source->c.pos->code, &source->c.pos->task, addr);
 
-	for (struct region *region = source->regions; region < source->regions + NR_REGIONS; region++) {
+	for (struct region *region = source->regions; region < source->regions + NR_REGIONS;
+	     region++) {
 		if (addr - region->start < region->size && region->view == code_view__key(view))
 			return region;
 	}
@@ -137,7 +138,7 @@ static int cut_run(struct source *source, u64 target)
 			-ENOMEM;
 }
 
-/* What the next run knows of a taken branch. The return from an exception is no edge of the code. */
+/* What the next run knows of a taken branch. A return from an exception is not an edge. */
 static inline u64 branch_key(struct cs_etm_range_info info, u64 place)
 {
 	static const u64 flags[CS_ETM_BR_ERET + 1] = {
@@ -315,7 +316,8 @@ static int count_stacks(struct source *source, u32 from, u32 to)
 		/* One function can run on into the next. */
 		while (!err && left) {
 			struct region *region;
-			const struct auxtrace_function *function = function_at(source, addr, &region);
+			const struct auxtrace_function *function = function_at(source, addr,
+									       &region);
 			u64 size, share;
 
 			if (!function)
@@ -323,7 +325,8 @@ static int count_stacks(struct source *source, u32 from, u32 to)
 			size = min(left, round_up(function->end - addr - region->to_place, 4));
 			share = nr_insns * size / left;
 			if (region->binary->wanted)
-				err = auxtrace_folded__add(profile->folded, comm, node, function, share);
+				err = auxtrace_folded__add(profile->folded, comm, node, function,
+							   share);
 			nr_insns -= share;
 			addr += size;
 			left -= size;
@@ -348,8 +351,9 @@ static int wants_time(struct source *source, u32 index)
 	const struct cs_etm_position *pos = source->c.pos;
 	u64 end = pos->cursor.count + pos->cursor.batch->ranges[index].count;
 
-	return auxtrace_profile__wants_time(source->profile, pos->timed ?
-					    cs_etm_clock__time(&pos->clock, end) ?: 1 : *pos->aux_time);
+	return auxtrace_profile__wants_time(source->profile,
+					    pos->timed ? cs_etm_clock__time(&pos->clock, end) ?: 1 :
+							 *pos->aux_time);
 }
 
 static int take_ranges(struct cs_etm_consumer *c, u32 from, u32 to)

@@ -7,9 +7,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "debug.h"
 #include "trace-export/profile.h"
 #include "trace-export/summary.h"
-#include "debug.h"
 #include "util.h"
 
 #define MAX_ROWS	12
@@ -31,7 +31,8 @@ static const struct {
 };
 
 char *auxtrace_targets__path(const struct auxtrace_targets *targets,
-			     enum auxtrace_edges_format format, const struct auxtrace_binary *binary)
+			     enum auxtrace_edges_format format,
+			     const struct auxtrace_binary *binary)
 {
 	bool with_id = targets->with_build_id || binary->namesake;
 	const char *dir = targets->dirs[format];
@@ -68,7 +69,9 @@ int auxtrace_summary__init(struct auxtrace_summary *summary, const struct auxtra
 	const struct auxtrace_binaries *binaries = &profile->binaries;
 	struct auxtrace_summary_row *rows = calloc(binaries->nr, sizeof(*rows));
 
-	*summary = (struct auxtrace_summary) { .profile = profile, .targets = targets, .rows = rows };
+	*summary = (struct auxtrace_summary) { .profile = profile,
+					      .targets = targets,
+					      .rows = rows };
 	if (!rows)
 		return -ENOMEM;
 
@@ -95,8 +98,8 @@ void auxtrace_summary__exit(struct auxtrace_summary *summary)
 	zfree(&summary->rows);
 }
 
-static void print_files(const struct auxtrace_targets *targets, const struct auxtrace_summary_row *row,
-			bool committed)
+static void print_files(const struct auxtrace_targets *targets,
+			const struct auxtrace_summary_row *row, bool committed)
 {
 	bool missing = targets->lcov && !row->covered;
 
@@ -138,15 +141,15 @@ void auxtrace_summary__print_table(const struct auxtrace_summary *summary, bool 
 	for (size_t i = 0; i < nr; i++) {
 		const struct auxtrace_binary *binary = summary->rows[i].binary;
 
-		fprintf(stderr, "%-*s  %14" PRIu64 "  %6.2f%% ", width, binary->name, binary->weight,
-			100.0 * binary->weight / summary->total);
+		fprintf(stderr, "%-*s  %14" PRIu64 "  %6.2f%% ", width, binary->name,
+			binary->weight, 100.0 * binary->weight / summary->total);
 		print_files(summary->targets, &summary->rows[i], committed);
 		fputc('\n', stderr);
 		rest -= binary->weight;
 	}
 	if (rest)
-		fprintf(stderr, "%-*s  %14" PRIu64 "  %6.2f%%  (%zu more, which -v lists)\n", width, "...",
-			rest, 100.0 * rest / summary->total, summary->nr_rows - nr);
+		fprintf(stderr, "%-*s  %14" PRIu64 "  %6.2f%%  (%zu more, which -v lists)\n", width,
+			"...", rest, 100.0 * rest / summary->total, summary->nr_rows - nr);
 }
 
 /* As one word for the shell, and never as an option */
@@ -213,5 +216,6 @@ void auxtrace_summary__print_next(const struct auxtrace_summary *summary)
 	if (targets->lcov)
 		print_command("genhtml -o coverage %p", targets->lcov, NULL);
 	if (targets->folded)
-		print_command("flamegraph.pl --countname instructions %p >flame.svg", targets->folded, NULL);
+		print_command("flamegraph.pl --countname instructions %p >flame.svg",
+			      targets->folded, NULL);
 }

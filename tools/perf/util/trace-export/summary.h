@@ -29,7 +29,8 @@ struct auxtrace_summary {
 
 /* The caller frees it. */
 char *auxtrace_targets__path(const struct auxtrace_targets *targets,
-			     enum auxtrace_edges_format format, const struct auxtrace_binary *binary);
+			     enum auxtrace_edges_format format,
+			     const struct auxtrace_binary *binary);
 
 int auxtrace_summary__init(struct auxtrace_summary *summary, const struct auxtrace_profile *profile,
 			   const struct auxtrace_targets *targets);
