@@ -33,9 +33,9 @@ seconds()
 	} | awk -v clock="${CLOCK:-}" '{ print clock == "cpu" ? $2 + $3 : $1 }'
 }
 
-# race TARGET NR_CPUS COMMAND... -- NR_CPUS OTHER_COMMAND...: a row's columns, from
-# the best of REPEAT runs each. The two take turns, as a machine's speed drifts;
-# ours is last, so its output stays.
+# race TARGET NR_CPUS COMMAND... -- NR_CPUS OTHER_COMMAND...: a row's columns: the
+# medians of REPEAT runs each, and the lowest and highest ratio. The two take turns,
+# as a machine's speed drifts; ours is last, so its output stays.
 race()
 {
 	local target=$1 ours=()
@@ -49,16 +49,16 @@ race()
 	for _ in $(seq "$REPEAT"); do
 		if [ "$2" = none ]; then echo 0; else seconds "$@"; fi
 		seconds "${ours[@]}"
-	done | paste - - | awk -v target="$target" '
-		NR == 1 || $1 < other { other = $1 }
-		NR == 1 || $2 < ours { ours = $2 }
-		END {
-			printf "%8.3f s", ours
-			if (other)
-				printf " %8.3f s %8.2fx %8s  %s", other, other / ours,
-				       (target ? target "x" : ""), (other / ours < target ? "MISSED" : "")
-			print ""
-		}'
+	done | paste - - | python3 -c '
+import statistics, sys
+other, ours = zip(*(map(float, line.split()) for line in sys.stdin))
+ratios, target = [a / b for a, b in zip(other, ours)], sys.argv[1]
+other, ours, ratio = map(statistics.median, (other, ours, ratios))
+print(f"{ours:8.3f} s", end="" if other else "\n")
+if other:
+    missed = "MISSED " if ratio < float(target or 0) else ""
+    print(f" {other:8.3f} s {ratio:8.2f}x", (target and target + "x").rjust(8), "",
+          f"{missed}({min(ratios):.3g} to {max(ratios):.3g}) ")' "$target"
 }
 
 # megabytes COMMAND...: its peak of anonymous memory, which no counter keeps.

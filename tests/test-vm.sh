@@ -295,6 +295,7 @@ spe()
 scenarios()
 {
 	basics
+	live
 	leads || return 0
 	targets
 	files
