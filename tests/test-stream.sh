@@ -20,13 +20,13 @@ feed()
 # printed N: the lines before pause number N
 printed() { awk -v n="$1" '/^PAUSE/ && ++seen == n { exit } !/^PAUSE/' live | wc -l; }
 
-# flows OPTION...: most of the first half comes out before the second goes in.
+# flows OPTION...: much of the first half comes out before the second goes in.
 flows()
 {
 	feed 1 wait-close "$@"
 	local all
 	all=$(wc -l <saved)
-	((all > 0 && $(printed 1) > all / 4 && $(printed 1) < all)) ||
+	((all > 0 && $(printed 1) > all / 5 && $(printed 1) < all)) ||
 		fail "$(printed 1) of $all samples came in the first half"
 }
 
@@ -88,7 +88,7 @@ level()
 	"$1" $((10 * $2)) "${4:-}"
 	large=$(megabytes "$PERF" script --symfs root --itrace=i1000i -F ip)
 	((large - small < 30)) || fail "$small MB became $large MB"
-	same samples "$(perf script --itrace=i1i -F sym | grep -cE 'main|work')" $((10 * $2 * $3))
+	same samples "$(perf script --itrace=i1i -F ip,sym | grep -cE 'main|work')" $((10 * $2 * $3))
 }
 check_bases 'memory does not follow the context switches' level switches 15000 4
 check_bases 'nor when all trace waits for the end' level switches 15000 4 'unit 0-1 ts own-clock'

@@ -18,6 +18,7 @@ struct gen_line {
 struct gen_thread {
 	int pid, tid;
 	bool contained;			/* in a PID namespace */
+	const struct gen_mapping *mappings;
 	const struct gen_bytes *log;	/* of what it executes */
 	u64 bias;			/* added to the log's addresses */
 	size_t run;			/* the place in the log */
@@ -29,7 +30,7 @@ struct gen_scenario {
 	struct gen_line unit_defaults;
 	struct gen_unit *unit;		/* of the current CPU */
 	struct gen_thread *thread;	/* the current one */
-	struct gen_bytes threads, mappings;
+	void *threads;			/* a tree of tsearch() */
 	bool listing;			/* the records are perf record's, not the kernel's */
 };
 

@@ -2,29 +2,40 @@
 /* The directives for threads, their mappings, and the other side-band records. */
 #include <elf.h>
 #include <endian.h>
+#include <search.h>
 #include <string.h>
 
 #include "scenario.h"
 
-struct mapping {
-	int pid;
+struct gen_mapping {
+	const struct gen_mapping *older;
 	u64 start, size;
 	const u8 *code;
 };
 
+static int by_tid(const void *a, const void *b)
+{
+	const struct gen_thread *x = a, *y = b;
+
+	return (x->tid > y->tid) - (x->tid < y->tid);
+}
+
 static struct gen_thread *find_thread(struct gen_scenario *s, int pid, int tid)
 {
-	struct gen_thread **thread;
+	struct gen_thread key = { .pid = pid, .tid = tid };
+	struct gen_thread **thread = tsearch(&key, &s->threads, by_tid);
 
-	gen_bytes__for_each(thread, &s->threads) {
-		if ((*thread)->tid == tid)
-			return *thread;
-	}
-	thread = gen_bytes__new(&s->threads, struct gen_thread *);
-	*thread = gen_zalloc(sizeof(**thread));
-	(*thread)->pid = pid;
-	(*thread)->tid = tid;
+	if (!thread)
+		gen_die("out of memory");
+	if (*thread == &key)
+		*thread = memcpy(gen_zalloc(sizeof(key)), &key, sizeof(key));
 	return *thread;
+}
+
+/* The mappings of a process are kept in its first thread, the newest first. */
+static const struct gen_mapping **mappings(struct gen_scenario *s, int pid)
+{
+	return &find_thread(s, pid, pid)->mappings;
 }
 
 struct gen_thread *gen_task__current(struct gen_scenario *s)
@@ -36,12 +47,10 @@ struct gen_thread *gen_task__current(struct gen_scenario *s)
 
 const u8 *gen_task__code(struct gen_scenario *s, u64 addr, u64 *size)
 {
-	const struct mapping *all = (void *)s->mappings.data;
-
-	for (size_t i = gen_bytes__nr(&s->mappings, *all); i--;) {
-		if (all[i].pid == s->thread->pid && addr - all[i].start < all[i].size) {
-			*size = all[i].start + all[i].size - addr;
-			return all[i].code + (addr - all[i].start);
+	for (const struct gen_mapping *map = *mappings(s, s->thread->pid); map; map = map->older) {
+		if (addr - map->start < map->size) {
+			*size = map->start + map->size - addr;
+			return map->code + (addr - map->start);
 		}
 	}
 	gen_die("thread %d has no code at %#llx", s->thread->tid, (unsigned long long)addr);
@@ -158,6 +167,7 @@ static void map_file(struct gen_scenario *s, struct gen_line *line, const char *
 	u8 build_id[AUXTRACE_WRITER_BUILD_ID_SIZE];
 	const u8 *code;
 	struct auxtrace_writer_map map = text_of(name, &code);
+	struct gen_mapping *mapping = gen_zalloc(sizeof(*mapping));
 	u64 size = map.len;
 
 	if (gen_take_flag(line, "whole")) {
@@ -175,9 +185,8 @@ static void map_file(struct gen_scenario *s, struct gen_line *line, const char *
 	}
 	auxtrace_writer__mmap(writer(s), id(s), &map);
 
-	*gen_bytes__new(&s->mappings, struct mapping) = (struct mapping) {
-		s->thread->pid, map.start, size, code,
-	};
+	*mapping = (struct gen_mapping) { *mappings(s, s->thread->pid), map.start, size, code };
+	*mappings(s, s->thread->pid) = mapping;
 }
 
 static void do_mmap(struct gen_scenario *s, struct gen_line *line)
@@ -258,15 +267,7 @@ static void do_fork(struct gen_scenario *s, struct gen_line *line)
 	child->pid = pid;
 	child->tid = tid;
 	auxtrace_writer__fork(writer(s), parent, pid, tid);
-
-	for (size_t i = 0, nr = gen_bytes__nr(&s->mappings, struct mapping); i < nr; i++) {
-		struct mapping copy = ((struct mapping *)s->mappings.data)[i];
-
-		if (copy.pid == parent.pid && pid != parent.pid) {
-			copy.pid = pid;
-			gen_bytes__add(&s->mappings, &copy, sizeof(copy));
-		}
-	}
+	child->mappings = *mappings(s, parent.pid);
 }
 
 static void do_exit(struct gen_scenario *s, struct gen_line *line __maybe_unused)
