@@ -6,21 +6,60 @@
 #include <stdbool.h>
 #include <subcmd/parse-options.h>
 
-extern const struct option auxtrace_convert__options[];
+#include "symbol.h"
+#include "trace-export/profile.h"
+#include "trace-export/summary.h"
 
-/* For -i, which can be repeated. It also stores the name as OPT_STRING() does. */
+/* What the options say. It starts all zero. */
+struct auxtrace_convert {
+	struct auxtrace_targets targets;
+	struct auxtrace_profile_input input;
+	const char **paths;	/* of the recordings */
+	size_t nr_paths, paths_size;
+	const char *letters;	/* of --itrace */
+};
+
+#define AUXTRACE_CONVERT_OPTIONS(convert)							\
+	OPT_STRING(0, "to-bolt", &(convert)->targets.dirs[AUXTRACE_EDGES_BOLT], "dir",		\
+		   "Convert trace to profiles for perf2bolt"),					\
+	OPT_STRING(0, "to-llvm", &(convert)->targets.dirs[AUXTRACE_EDGES_LLVM], "dir",		\
+		   "Convert trace to profiles for llvm-profgen"),				\
+	OPT_STRING(0, "to-autofdo", &(convert)->targets.dirs[AUXTRACE_EDGES_AUTOFDO], "dir",	\
+		   "Convert trace to profiles for create_gcov"),				\
+	OPT_STRING(0, "to-lcov", &(convert)->targets.lcov, "file",				\
+		   "Convert trace to coverage for genhtml"),					\
+	OPT_STRING(0, "to-folded", &(convert)->targets.folded, "file",				\
+		   "Convert trace to call stacks for a flame graph"),				\
+	OPT_BOOLEAN(0, "with-build-id", &(convert)->targets.with_build_id,			\
+		    "put the build ID in the name of every profile"),				\
+	OPT_CALLBACK(0, "symfs", NULL, "directory",						\
+		     "Look for the traced files relative to this directory",			\
+		     symbol__config_symfs),							\
+	OPT_STRING('k', "vmlinux", &symbol_conf.vmlinux_name, "file", "vmlinux pathname"),	\
+	OPT_STRING('d', "dsos", &symbol_conf.dso_list_str, "dso[,dso...]",			\
+		   "only count the code of these dsos"),					\
+	OPT_STRING('c', "comms", &symbol_conf.comm_list_str, "comm[,comm...]",			\
+		   "only count the trace of these comms"),					\
+	OPT_STRING(0, "pid", &symbol_conf.pid_list_str, "pid[,pid...]",				\
+		   "only count the trace of these pids"),					\
+	OPT_STRING(0, "tid", &symbol_conf.tid_list_str, "tid[,tid...]",				\
+		   "only count the trace of these tids"),					\
+	OPT_STRING('C', "cpu", &(convert)->input.cpu_list, "cpu",				\
+		   "only count the trace of these CPUs"),					\
+	OPT_STRING(0, "itrace", &(convert)->letters, "opts",					\
+		   "T: the trace's timestamps are the kernel's time. JSON: the samples to make")
+
+/* For -i, which can be repeated. The option's value is the struct. It also sets input_name. */
 int auxtrace_convert__add_input(const struct option *opt, const char *path, int unset);
 
 /* Was a profile asked for, or an option given that applies to nothing else? */
-bool auxtrace_convert__wanted(void);
-
-/* The argument of --itrace, or NULL */
-const char *auxtrace_convert__itrace(void);
+bool auxtrace_convert__wanted(const struct auxtrace_convert *convert);
 
 /* Fails, with a message, if @output is one of the recordings. It may be NULL. */
-int auxtrace_convert__spare_inputs(const char *output);
+int auxtrace_convert__spare_inputs(const struct auxtrace_convert *convert, const char *output);
 
 /* @others is set if there are options that do not apply to profiles. */
-int auxtrace_convert__run(bool others, bool force, const char *time_str);
+int auxtrace_convert__run(struct auxtrace_convert *convert, bool others, bool force,
+			  const char *time_str);
 
 #endif /* __PERF_TRACE_EXPORT_CONVERT_H */

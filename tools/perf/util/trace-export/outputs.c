@@ -24,6 +24,7 @@ struct auxtrace_output {
 };
 
 static const int fatal_signals[] = { SIGHUP, SIGINT, SIGPIPE, SIGTERM, SIGXFSZ };
+/* A signal handler takes no argument, so it finds the files to remove here. */
 static struct auxtrace_outputs *pending;
 
 static void undo(const struct auxtrace_output *output)
