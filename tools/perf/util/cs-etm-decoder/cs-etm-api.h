@@ -29,6 +29,29 @@ enum cs_etm_choice {
 	CS_ETM_DECODER_OPENCSD,
 };
 
+/* An offset in an image, or without one an address in the kernel's text */
+struct cs_etm_site {
+	const struct code_image *image;
+	u64 offset;
+};
+
+/* How often a taken branch led to so many A64 instructions, up to the next taken branch */
+struct cs_etm_run {
+	struct cs_etm_site from, first;
+	enum cs_etm_branch branch;
+	u32 nr_insns;
+	s64 count;		/* if negative, it takes back what was counted */
+};
+
+/*
+ * Takes runs, in any order and on the main thread, in place of their ranges. The batches
+ * keep whatever the native decoder does not count. They then have fewer timestamps and
+ * cycles, depend on the number of threads, and leave the runs out of their counts.
+ */
+struct cs_etm_counter {
+	int (*add)(struct cs_etm_counter *counter, const struct cs_etm_run *run);
+};
+
 /* What holds for all of a recording. The function is called from any thread. */
 struct cs_etm_setup {
 	struct trace_code *code;
@@ -40,6 +63,8 @@ struct cs_etm_setup {
 	/* The times of side-band events 0 to @nr_events, if those are on the same clock */
 	const u64 *event_times;
 	u32 nr_events;
+	struct cs_etm_counter *counter;	/* or NULL */
+	u64 text_start, text_size;	/* the code of the kernel that it may be given */
 };
 
 enum cs_etm_turn_kind {
@@ -96,6 +121,8 @@ void cs_etm_decoders__add_threads(struct cs_etm_decoders *decoders, unsigned int
 void cs_etm_decoders__plan(struct cs_etm_decoders *decoders, struct cs_etm_piece *piece);
 /* Take @piece back from the workers, if they have it. */
 void cs_etm_decoders__drop(struct cs_etm_decoders *decoders, struct cs_etm_piece *piece);
+/* Give the setup's counter, if any, the last runs. All pieces must have been dropped. */
+int cs_etm_decoders__flush(struct cs_etm_decoders *decoders);
 
 /* A place in the batches of a stream, from which one can also look ahead */
 struct cs_etm_cursor {

@@ -7,24 +7,29 @@
 
 #include "cs-etm-block.h"
 #include "cs-etm-insn-decoder.h"
+#include "cs-etm-tally.h"
 
-struct cs_etm_blocks *cs_etm_blocks__new(struct trace_code *code)
+struct cs_etm_blocks *cs_etm_blocks__new(const struct cs_etm_setup *setup)
 {
 	struct cs_etm_blocks *cache = zalloc(sizeof(*cache));
 
 	if (!cache)
 		return NULL;
-	cache->window.code = code;
+	cache->window.code = setup->code;
 	cache->blocks = aligned_alloc(64, CS_ETM_MAX_BLOCKS * sizeof(struct cs_etm_block));
-	if (!cache->blocks)
-		zfree(&cache);
-	return cache;
+	cache->tally = setup->counter ? cs_etm_tally__new(setup) : NULL;
+	if (cache->blocks && (cache->tally || !setup->counter))
+		return cache;
+	cs_etm_blocks__delete(cache);
+	return NULL;
 }
 
 void cs_etm_blocks__delete(struct cs_etm_blocks *cache)
 {
-	if (cache)
-		free(cache->blocks);
+	if (!cache)
+		return;
+	cs_etm_tally__delete(cache->tally);
+	free(cache->blocks);
 	free(cache);
 }
 
@@ -76,7 +81,7 @@ static const struct cs_etm_region *region_at(struct cs_etm_blocks *cache, struct
 {
 	const struct code_spaces *all = &cache->window.code->spaces;
 	u64 key = code_view__key(view), size = 1 << CS_ETM_REGION_BITS, last;
-	struct cs_etm_region *region = cs_etm_blocks__region(cache, key, addr);
+	struct cs_etm_region *region = &cache->regions[cs_etm_region__slot(key, addr)];
 	const struct code_mapping *mapping;
 	bool ambiguous;
 

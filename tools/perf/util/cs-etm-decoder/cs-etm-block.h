@@ -51,6 +51,7 @@ struct cs_etm_blocks {
 	struct cs_etm_region regions[CS_ETM_NR_REGIONS];
 	struct code_window window;
 	struct cs_etm_block *blocks;
+	struct cs_etm_tally *tally;	/* of the same thread, if there is a counter */
 	u32 nr;
 	u32 generation;		/* changes whenever blocks are thrown away */
 };
@@ -62,7 +63,7 @@ struct cs_etm_block_error {
 	const char *file, *text;
 };
 
-struct cs_etm_blocks *cs_etm_blocks__new(struct trace_code *code);
+struct cs_etm_blocks *cs_etm_blocks__new(const struct cs_etm_setup *setup);
 void cs_etm_blocks__delete(struct cs_etm_blocks *cache);
 
 static inline struct cs_etm_block **cs_etm_blocks__bucket(struct cs_etm_blocks *cache,
@@ -82,11 +83,9 @@ static inline struct cs_etm_block *cs_etm_blocks__find(struct cs_etm_blocks *cac
 }
 
 /* Where the region of @addr is kept. Another may be there. */
-static inline struct cs_etm_region *cs_etm_blocks__region(struct cs_etm_blocks *cache,
-							  u64 view, u64 addr)
+static inline unsigned int cs_etm_region__slot(u64 view, u64 addr)
 {
-	return &cache->regions[((addr >> CS_ETM_REGION_BITS) + hash_32(view, 10)) %
-			       CS_ETM_NR_REGIONS];
+	return ((addr >> CS_ETM_REGION_BITS) + hash_32(view, 10)) % CS_ETM_NR_REGIONS;
 }
 
 static inline bool cs_etm_region__has(const struct cs_etm_region *region, u64 view, u64 addr)

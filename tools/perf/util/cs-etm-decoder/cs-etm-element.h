@@ -47,6 +47,7 @@ struct cs_etm_range_info {
 	u32 taken:1;		/* only ever set for a branch */
 	u32 insn_set:2;		/* enum cs_etm_insn_set */
 	u32 narrow:1;		/* the last instruction has 16 bits */
+	u32 counted:1;		/* it only shows the last branch that a counter is given */
 };
 
 struct cs_etm_range {

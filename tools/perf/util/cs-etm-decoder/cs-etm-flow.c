@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Walk basic blocks by atoms and addresses, and say where that cannot be done. */
+#include <linux/bitops.h>
 #include <linux/kernel.h>
 #include <string.h>
 
@@ -35,6 +36,8 @@ void cs_etm_flow__init(struct cs_etm_flow *flow, const struct cs_etm_setup *setu
 	flow->state.reported = stream->headless || pos != stream->bytes.from;
 	flow->variant = (flow->packets.config.wait_is_waypoint ? CS_ETM_BLOCK_WAIT : 0) |
 			(stream->unit->return_stack ? CS_ETM_BLOCK_RETURNS : 0);
+	flow->trail.variant = flow->variant;
+	flow->trail.step = 1;
 }
 
 void cs_etm_flow__mark(const struct cs_etm_flow *flow, struct cs_etm_flow_mark *mark)
@@ -69,6 +72,20 @@ static void forget_returns(struct cs_etm_flow_state *state)
 	state->top = 0;
 }
 
+/* Nothing but a time may be written while the trail is open. */
+static void close_trail(struct cs_etm_flow *flow)
+{
+	if (flow->trail.last)
+		cs_etm_trail__close(&flow->trail, flow->out);
+}
+
+static void report(struct cs_etm_flow *flow, enum auxtrace_loss_cause cause,
+		   struct cs_etm_loss loss)
+{
+	close_trail(flow);
+	cs_etm_output__loss(flow->out, cause, loss);
+}
+
 static void gap(struct cs_etm_flow *flow, enum cs_etm_gap why)
 {
 	cs_etm_output__gap(flow->out, why, flow->state.where == PC_KNOWN ? flow->state.pc : 0);
@@ -84,7 +101,7 @@ static void lose(struct cs_etm_flow *flow, enum auxtrace_loss_cause cause, enum 
 		 struct cs_etm_loss loss)
 {
 	loss.ip = flow->state.where == PC_UNKNOWN ? 0 : flow->state.pc;
-	cs_etm_output__loss(flow->out, cause, loss);
+	report(flow, cause, loss);
 	gap(flow, why);
 	flow->state.reported = true;
 }
@@ -101,8 +118,7 @@ static void go_to(struct cs_etm_flow *flow, u64 addr)
 /* Decoding goes on, as the trace has it. */
 static void contradict(struct cs_etm_flow *flow, u64 ip, const char *text)
 {
-	cs_etm_output__loss(flow->out, AUXTRACE_LOSS_MISMATCH,
-			    (struct cs_etm_loss) { .ip = ip, .text = text });
+	report(flow, AUXTRACE_LOSS_MISMATCH, (struct cs_etm_loss) { .ip = ip, .text = text });
 }
 
 /* Code without a branch, from the PC on */
@@ -157,7 +173,7 @@ static void pop_return(struct cs_etm_flow *flow)
 	if (state->where != PC_INDIRECT || !state->nr_returns)
 		return;
 	if (state->nr_doubtful == state->nr_returns) {
-		cs_etm_output__loss(flow->out, AUXTRACE_LOSS_NO_CODE, (struct cs_etm_loss) {
+		report(flow, AUXTRACE_LOSS_NO_CODE, (struct cs_etm_loss) {
 			.ip = state->pc,
 			.text = "Return address is from before unreadable code",
 		});
@@ -243,12 +259,22 @@ static __always_inline struct cs_etm_block *known_block(const struct cs_etm_flow
 							u64 *bias)
 {
 	u64 view = code_view__key(view_of(flow, addr));
-	const struct cs_etm_region *region = cs_etm_blocks__region(flow->blocks, view, addr);
+	const struct cs_etm_region *region = &flow->blocks->regions[cs_etm_region__slot(view, addr)];
 
 	if (unlikely(!cs_etm_region__has(region, view, addr)))
 		return NULL;
 	*bias = region->bias;
 	return cs_etm_blocks__find(flow->blocks, region->key, addr - region->bias, flow->variant);
+}
+
+/* A walk may read the packets that start before this. */
+static const u8 *walk_limit(const struct cs_etm_flow *flow)
+{
+	const struct cs_etm_pkt_decoder *packets = &flow->packets;
+	u32 left = packets->state.left;
+
+	return packets->window + packets->end -
+	       (flow->resolver || flow->awaited ? left : min_t(u32, left, CS_ETM_PKT_MAX));
 }
 
 /*
@@ -263,18 +289,17 @@ static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 	struct cs_etm_range *range, *full;
 	struct cs_etm_block *last;
 	const u8 *end = packets->window + packets->end;
-	const u8 *pos = end - packets->state.left, *stop = pos;
+	const u8 *pos = end - packets->state.left, *stop = walk_limit(flow);
 	u64 addr = 0, bias = flow->state.pc - block->start;
 	u32 count;
 	bool atom;
 
-	if (batch->nr_ranges > CS_ETM_BATCH_RANGES - MAX_RANGES_A_PACKET)
+	/* The end of a batch must not depend on which links are known. */
+	if (batch->nr_ranges + __fls(atoms) > CS_ETM_BATCH_RANGES)
 		batch = cs_etm_output__grow(flow->out);
 	range = batch->ranges + batch->nr_ranges;
 	full = batch->ranges + CS_ETM_BATCH_RANGES - MAX_RANGES_A_PACKET;
 	count = cs_etm_batch__count(batch, batch->nr_ranges);
-	if (!flow->resolver && !flow->awaited && packets->state.left > CS_ETM_PKT_MAX)
-		stop = end - CS_ETM_PKT_MAX;
 
 	for (;;) {
 		do {
@@ -314,17 +339,108 @@ static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 	return atoms;
 }
 
+static bool full(const struct cs_etm_flow *flow)
+{
+	const struct cs_etm_output *out = flow->out;
+
+	return out->nr > flow->max_batches ||
+	       (out->nr == flow->max_batches &&
+		(out->tail->nr_ranges > CS_ETM_BATCH_RANGES - MAX_RANGES_A_PACKET ||
+		 out->tail->nr_elems > CS_ETM_BATCH_ELEMS - MAX_ELEMS_A_PACKET));
+}
+
+/* A trail opens if the last thing that was written is a taken branch. */
+static bool open_trail(struct cs_etm_flow *flow)
+{
+	const struct cs_etm_batch *batch = flow->out->tail;
+	u32 nr = batch->nr_ranges;
+
+	if (!nr || !batch->ranges[nr - 1].info.taken ||
+	    (batch->nr_elems && batch->elems[batch->nr_elems - 1].at == nr))
+		return false;
+	flow->counts = !full(flow) && cs_etm_trail__open(&flow->trail, &batch->ranges[nr - 1]);
+	return flow->counts;
+}
+
+/* The path that counts the block at the PC, or NULL with the trail closed */
+static struct cs_etm_path *path_at_pc(struct cs_etm_flow *flow)
+{
+	struct cs_etm_block_error error;
+	struct cs_etm_block *block;
+	struct cs_etm_path *path;
+	u64 pc = flow->state.pc;
+
+	if (!flow->trail.last && !open_trail(flow))
+		return NULL;
+	path = cs_etm_trail__find(&flow->trail, pc);
+	if (path)
+		return path;
+
+	block = cs_etm_blocks__get(flow->blocks, view_of(flow, pc), pc, flow->variant, &error);
+	path = block ? cs_etm_trail__add(&flow->trail, pc, block) : NULL;
+	flow->counts = path;
+	if (!path)
+		close_trail(flow);
+	return path;
+}
+
+/* As walk(), but on the trail */
+static u32 count(struct cs_etm_flow *flow, struct cs_etm_path *path, u32 atoms)
+{
+	struct cs_etm_pkt_decoder *packets = &flow->packets;
+	const u8 *end = packets->window + packets->end, *pos = end - packets->state.left;
+	struct cs_etm_block_error error;
+	struct cs_etm_block *block;
+	u64 addr;
+	bool known = cs_etm_trail__walk(&flow->trail, path, &atoms, &pos, walk_limit(flow),
+					packets->state.history, &addr);
+
+	packets->state.left = end - pos;
+	flow->state.unreadable = 0;
+	if (known) {
+		go_to(flow, addr);
+		return atoms;
+	}
+	/* Only a lack of memory keeps a block from being read again. */
+	block = cs_etm_blocks__get(flow->blocks, view_of(flow, addr), addr, flow->variant, &error);
+	if (block)
+		leave(flow, block, addr, flow->trail.atom);
+	else
+		lose(flow, error.cause, CS_ETM_GAP_CODE, (struct cs_etm_loss) {});
+	return atoms;
+}
+
+/* Write the range from the PC to @end, where @block ends, and say whether its branch was taken. */
+static void range_to(struct cs_etm_flow *flow, const struct cs_etm_block *block, u64 end,
+		     bool taken)
+{
+	struct cs_etm_range_info info = block->info[taken];
+
+	info.size = end - flow->state.pc;
+	cs_etm_output__range(flow->out, flow->state.pc, info.size / 4, info);
+}
+
 static void take_atoms(struct cs_etm_flow *flow, u32 atoms)
 {
 	while (atoms != CS_ETM_NO_ATOMS && locate(flow)) {
+		struct cs_etm_path *path = flow->counts ? path_at_pc(flow) : NULL;
 		struct cs_etm_block_error error;
-		struct cs_etm_block *block = block_at(flow, flow->state.pc, &error);
+		struct cs_etm_block *block = path ? NULL : block_at(flow, flow->state.pc, &error);
 
-		if (!block) {
+		if (path) {
+			atoms = count(flow, path, atoms);
+		} else if (!block) {
 			no_code(flow, &error);
 			return;
+		} else if (!flow->counts) {
+			atoms = walk(flow, block, atoms);
+		} else {
+			/* One block at a time, until a trail can open */
+			range_to(flow, block, flow->state.pc + block->info[0].size, atoms & 1);
+			flow->state.unreadable = 0;
+			leave(flow, block, flow->state.pc, atoms & 1);
+			atoms >>= 1;
 		}
-		atoms = walk(flow, block, atoms);
 	}
 }
 
@@ -401,16 +517,6 @@ static void take_exception(struct cs_etm_flow *flow, const struct cs_etm_pkt *pk
 		return;
 	cs_etm_output__exception(flow->out, false, pkt->count, resume);
 	set_pc(flow, resume, resume % 4 && !flow->context.setup->quick ? PC_UNKNOWN : PC_LOOSE);
-}
-
-/* Write the range from the PC to @end, where @block ends, and say whether its branch was taken. */
-static void range_to(struct cs_etm_flow *flow, const struct cs_etm_block *block, u64 end,
-		     bool taken)
-{
-	struct cs_etm_range_info info = block->info[taken];
-
-	info.size = end - flow->state.pc;
-	cs_etm_output__range(flow->out, flow->state.pc, info.size / 4, info);
 }
 
 /* The branch at @source was taken, and none since the PC. */
@@ -600,12 +706,29 @@ static bool at_checkpoint(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt
 	return !flow->awaited;
 }
 
-static bool full(const struct cs_etm_output *out, unsigned int max_batches)
+/*
+ * Get the trail ready for @pkt. After code that is not counted, counting resumes at a packet
+ * that no walk reads, since the other places where a walk ends depend on the cache.
+ */
+static void tend_trail(struct cs_etm_flow *flow, struct cs_etm_pkt *pkt)
 {
-	return out->nr > max_batches ||
-	       (out->nr == max_batches &&
-		(out->tail->nr_ranges > CS_ETM_BATCH_RANGES - MAX_RANGES_A_PACKET ||
-		 out->tail->nr_elems > CS_ETM_BATCH_ELEMS - MAX_ELEMS_A_PACKET));
+	struct cs_etm_batch *batch = flow->out->tail;
+	u32 nr = batch->nr_elems;
+
+	if (pkt->type == CS_ETM_PKT_ATOMS || (pkt->type == CS_ETM_PKT_ADDRESS && !pkt->has_context))
+		return;
+	flow->counts = true;
+	if (!flow->trail.last)
+		return;
+
+	if (pkt->type == CS_ETM_PKT_CYCLES || pkt->type == CS_ETM_PKT_NONE)
+		pkt->type = CS_ETM_PKT_NONE;
+	else if (pkt->type != CS_ETM_PKT_TIMESTAMP ||
+		 cs_etm_setup__time(flow->context.setup, pkt->value) >= flow->context.state.until)
+		close_trail(flow);
+	/* Of the times on one trail, only the last is kept. */
+	else if (nr && batch->elems[nr - 1].at == batch->nr_ranges)
+		batch->nr_elems--;
 }
 
 enum cs_etm_flow_status cs_etm_flow__run(struct cs_etm_flow *flow, struct cs_etm_blocks *blocks,
@@ -616,13 +739,18 @@ enum cs_etm_flow_status cs_etm_flow__run(struct cs_etm_flow *flow, struct cs_etm
 
 	flow->blocks = blocks;
 	flow->out = out;
+	flow->max_batches = max_batches;
+	flow->trail.tally = blocks->tally;
+	flow->trail.task = &flow->context.state.task;
 
-	while (!full(out, max_batches)) {
+	while (flow->trail.last || !full(flow)) {
 		if (flow->resolver)
 			cs_etm_resolver__next(flow->resolver, &flow->packets, &pkt);
 		else
 			cs_etm_pkt_decoder__next(&flow->packets, &pkt);
 
+		if (blocks->tally)
+			tend_trail(flow, &pkt);
 		if (pkt.type == CS_ETM_PKT_END) {
 			gap(flow, CS_ETM_GAP_OFF);
 			return CS_ETM_FLOW_END;
@@ -641,8 +769,10 @@ enum cs_etm_flow_status cs_etm_flow__run(struct cs_etm_flow *flow, struct cs_etm
 		    !take_context(flow, &pkt.context))
 			return CS_ETM_FLOW_AARCH32;
 
-		if (at_checkpoint(flow, &pkt, checkpoint_pos))
+		if (at_checkpoint(flow, &pkt, checkpoint_pos)) {
+			close_trail(flow);
 			return CS_ETM_FLOW_CHECKPOINT;
+		}
 	}
 	return CS_ETM_FLOW_FULL;
 }

@@ -9,6 +9,7 @@
 
 #include "cs-etm-block.h"
 #include "cs-etm-context.h"
+#include "cs-etm-tally.h"
 
 /* One more than the architecture allows a unit */
 #define CS_ETM_RETURN_STACK	16
@@ -43,11 +44,14 @@ struct cs_etm_flow {
 	struct cs_etm_context context;
 	u8 variant;		/* of its blocks */
 	u8 awaited;		/* the packets that are still to come before the checkpoint */
+	bool counts;		/* runs go to the trail, where they can */
+	struct cs_etm_trail trail;
 	/* For a unit that speculates, the caller must supply this. */
 	struct cs_etm_resolver *resolver;
 	/* These are the running thread's. */
 	struct cs_etm_blocks *blocks;
 	struct cs_etm_output *out;
+	unsigned int max_batches;
 	struct cs_etm_pkt_decoder packets;
 };
 

@@ -6,6 +6,9 @@
  * decodes from the first checkpoint on. The reader stops at that checkpoint too.
  * If its state there is the job's, it takes the job's batches and its final
  * state; if not, it decodes the piece itself. So a job can only save time.
+ *
+ * The runs that a job counts stay with its thread. If it is of no use, it runs
+ * once more to take them back.
  */
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
@@ -32,6 +35,7 @@ struct cs_etm_jobs {
 	struct rb_root_cached plan;
 	unsigned int nr_threads, nr_jobs;
 	size_t nr_taken;		/* pieces whose batches a worker wrote */
+	bool failed;			/* some job ran out of memory */
 	struct cs_etm_blocks *blocks[];	/* of each worker */
 };
 
@@ -39,7 +43,7 @@ struct cs_etm_job {
 	struct auxtrace_work work;
 	struct cs_etm_decoders *decoders;
 	const struct cs_etm_piece *piece;
-	bool usable, by_worker;
+	bool usable, by_worker, undoes;
 	struct cs_etm_flow_mark start;
 	enum cs_etm_flow_status status;
 	struct cs_etm_output out;
@@ -65,13 +69,15 @@ static unsigned int affordable(unsigned int nr_threads)
 void cs_etm_decoders__add_threads(struct cs_etm_decoders *decoders, unsigned int nr_threads)
 {
 	struct trace_code *code = decoders->setup->code;
-	struct cs_etm_jobs *jobs = zalloc(sizeof(*jobs) + nr_threads * sizeof(*jobs->blocks));
+	struct cs_etm_jobs *jobs;
 
+	decoders->blocks = decoders->blocks ?: cs_etm_blocks__new(decoders->setup);
+	jobs = decoders->blocks ? zalloc(sizeof(*jobs) + nr_threads * sizeof(*jobs->blocks)) : NULL;
 	if (!jobs)
 		return;
 	nr_threads = affordable(nr_threads);
 	for (jobs->nr_threads = 1; jobs->nr_threads < nr_threads; jobs->nr_threads++) {
-		jobs->blocks[jobs->nr_threads - 1] = cs_etm_blocks__new(code);
+		jobs->blocks[jobs->nr_threads - 1] = cs_etm_blocks__new(decoders->setup);
 		if (!jobs->blocks[jobs->nr_threads - 1])
 			break;
 	}
@@ -79,6 +85,20 @@ void cs_etm_decoders__add_threads(struct cs_etm_decoders *decoders, unsigned int
 		jobs->pool = auxtrace_pool__new(jobs->nr_threads);
 	code->chunks.pool = jobs->pool;
 	decoders->jobs = jobs;
+}
+
+int cs_etm_decoders__flush(struct cs_etm_decoders *decoders)
+{
+	struct cs_etm_jobs *jobs = decoders->jobs;
+	int err;
+
+	if (!decoders->setup->counter || !decoders->blocks)
+		return 0;
+	/* What such a job counted cannot be taken back. */
+	err = jobs && jobs->failed ? -ENOMEM : cs_etm_tally__flush(decoders->blocks->tally);
+	for (unsigned int i = 1; !err && jobs && i < jobs->nr_threads; i++)
+		err = cs_etm_tally__flush(jobs->blocks[i - 1]->tally);
+	return err;
 }
 
 void cs_etm_jobs__stop(struct cs_etm_decoders *decoders)
@@ -150,6 +170,7 @@ static bool find_checkpoint(struct cs_etm_job *job, struct cs_etm_blocks *blocks
 
 	bytes.to = min(bytes.to, piece->end + CS_ETM_PAGE_SIZE);
 	job->flow.packets.bytes = &bytes;
+	job->flow.trail.step = 0;
 	do {
 		status = cs_etm_flow__run(&job->flow, blocks, &job->out, 1, piece->pos);
 		cs_etm_output__clear(&job->out);
@@ -167,17 +188,24 @@ static void run_job(struct auxtrace_work *work, unsigned int thread)
 						decoders->blocks;
 	const struct cs_etm_piece *piece = job->piece;
 
-	if (!blocks || cs_etm_output__init(&job->out, &decoders->batches))
+	if (cs_etm_output__init(&job->out, &decoders->batches)) {
+		job->out.failed = true;
 		return;
+	}
 	cs_etm_flow__init(&job->flow, decoders->setup, piece->stream, piece->pos);
 	if (piece->pos != piece->stream->bytes.from && !find_checkpoint(job, blocks))
 		return;
 
 	cs_etm_flow__mark(&job->flow, &job->start);
+	job->flow.trail.step = job->undoes ? -1 : 1;
 	job->status = cs_etm_flow__run(&job->flow, blocks, &job->out, BATCHES_A_JOB,
 				       checkpoint_after(piece));
 	job->usable = !job->out.failed;
 	job->by_worker = thread;
+	if (job->undoes) {
+		cs_etm_batches__put(&decoders->batches, job->out.head);
+		job->out.head = NULL;
+	}
 }
 
 static void submit_jobs(struct cs_etm_decoders *decoders)
@@ -214,7 +242,7 @@ static struct cs_etm_batch *finish(struct cs_etm_decoders *decoders, struct cs_e
 	struct cs_etm_flow_mark here;
 
 	unplan(jobs, piece);
-	if (!job)
+	if (!job || job->undoes)
 		return NULL;
 
 	if (native)
@@ -229,13 +257,26 @@ static struct cs_etm_batch *finish(struct cs_etm_decoders *decoders, struct cs_e
 		cs_etm_batches__put(&decoders->batches, job->out.head);
 	}
 	jobs->nr_jobs--;
-	zfree(&piece->job);
+	jobs->failed |= job->out.failed;
+	job->undoes = job->usable && !batches && decoders->setup->counter;
+	if (job->undoes)
+		auxtrace_pool__submit(jobs->pool, &job->work);
+	else
+		zfree(&piece->job);
 	return batches;
 }
 
 void cs_etm_decoders__drop(struct cs_etm_decoders *decoders, struct cs_etm_piece *piece)
 {
 	finish(decoders, piece, NULL);
+	if (!piece->job)
+		return;
+
+	if (!auxtrace_pool__finish(decoders->jobs->pool, &piece->job->work))
+		run_job(&piece->job->work, 0);
+	decoders->jobs->failed |= piece->job->out.failed;
+	cs_etm_batches__put(&decoders->batches, piece->job->out.head);
+	zfree(&piece->job);
 }
 
 void cs_etm_jobs__open(struct cs_etm_reader *reader, struct cs_etm_piece *pieces)

@@ -29,7 +29,7 @@ int cs_etm_native__open(struct cs_etm_reader *reader, struct cs_etm_piece *piece
 	if (reader->why_opencsd)
 		return 0;
 
-	decoders->blocks = decoders->blocks ?: cs_etm_blocks__new(decoders->setup->code);
+	decoders->blocks = decoders->blocks ?: cs_etm_blocks__new(decoders->setup);
 	native = decoders->blocks ? malloc(sizeof(*native)) : NULL;
 	if (!native)
 		return -ENOMEM;

@@ -79,6 +79,7 @@ struct auxtrace_consumer {
 	/* Returns NULL for want of memory. The source sets @pos. */
 	struct cs_etm_consumer *(*start)(struct auxtrace_consumer *kind);
 	bool call_stacks;	/* @pos->stack must be kept */
+	struct cs_etm_counter *counter;	/* if it needs neither the order nor the thread of a run */
 };
 
 /* The PERF_IP_FLAG bits of the branch that ended the last range, or of the start of trace */

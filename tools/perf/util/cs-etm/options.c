@@ -257,6 +257,7 @@ int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *sessi
 	if (itrace->consumer) {
 		itrace->instructions = false;
 		itrace->last_branch = false;
+		opts->setup.counter = itrace->consumer->counter;
 	}
 	asked = !itrace->defaults;
 

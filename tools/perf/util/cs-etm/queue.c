@@ -12,6 +12,7 @@
 #include "data.h"
 #include "debug.h"
 #include "intlist.h"
+#include "map.h"
 #include "session.h"
 #include "util.h"
 
@@ -304,8 +305,14 @@ static int start(struct cs_etm_queues *queues, bool end)
 	struct auxtrace_pipeline *pipeline = &queues->pipeline;
 	struct perf_session *session = pipeline->sideband.session;
 	struct cs_etm_options *opts = &queues->opts;
+	struct map *text = machine__kernel_map(&session->machines.host);
 	u64 bytes = end ? pipeline->index.bytes : ~0ULL;
 
+	/* Unlike modules and BPF programs, this is still there when the counts come in. */
+	if (text) {
+		opts->setup.text_start = map__start(text);
+		opts->setup.text_size = map__end(text) - map__start(text);
+	}
 	queues->splitter = (struct cs_etm_splitter) {
 		.index = &pipeline->index,
 		.ids = queues->slicer.ids,
@@ -359,6 +366,7 @@ static int finish(struct cs_etm_queues *queues)
 		if (!queue->ended)
 			err = err ?: cs_etm_source__finish(&queue->source);
 	}
+	err = err ?: cs_etm_decoders__flush(queues->decoders);
 	return err;
 }
 

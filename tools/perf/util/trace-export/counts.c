@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Grow and sort a table of counts. */
 #include <errno.h>
+#include <limits.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
@@ -12,46 +13,46 @@
 /* Each collision costs a mispredicted branch. */
 #define SLOTS_A_KEY	4
 
-static int allocate(struct auxtrace_counts *counts, size_t size)
+static int resize(struct auxtrace_counts *counts, size_t size)
 {
-	*counts = (struct auxtrace_counts) {
-		.slots = calloc(size, sizeof(*counts->slots)),
-		.mask = size - 1,
-	};
-	return counts->slots ? 0 : -ENOMEM;
+	struct auxtrace_count *entries = size - 1 > UINT_MAX ? NULL :
+		reallocarray(counts->entries, size / SLOTS_A_KEY, sizeof(*entries));
+	u32 *index = entries ? calloc(size, sizeof(*index)) : NULL;
+
+	counts->entries = entries ?: counts->entries;
+	if (!index)
+		return -ENOMEM;
+	free(counts->index);
+	counts->index = index;
+	counts->mask = size - 1;
+	for (size_t i = 0; i < counts->nr; i++) {
+		const u64 *key = entries[i].key;
+
+		*auxtrace_counts__slot(counts, key[0], key[1], key[2]) = i + 1;
+	}
+	return 0;
 }
 
 int auxtrace_counts__init(struct auxtrace_counts *counts)
 {
-	return allocate(counts, FIRST_SIZE);
+	*counts = (struct auxtrace_counts) {};
+	return resize(counts, FIRST_SIZE);
 }
 
 void auxtrace_counts__exit(struct auxtrace_counts *counts)
 {
-	zfree(&counts->slots);
-}
-
-static void put(struct auxtrace_counts *counts, const struct auxtrace_count *new)
-{
-	*auxtrace_counts__find(counts, new->key[0], new->key[1], new->key[2]) = *new;
-	counts->nr++;
+	zfree(&counts->entries);
+	zfree(&counts->index);
 }
 
 int auxtrace_counts__insert(struct auxtrace_counts *counts, u64 a, u64 b, u64 c, u64 count)
 {
-	if (counts->nr > counts->mask / SLOTS_A_KEY) {
-		struct auxtrace_counts larger;
-		struct auxtrace_count *slot;
-
-		if (allocate(&larger, 2 * (counts->mask + 1)))
-			return -ENOMEM;
-		auxtrace_counts__for_each(counts, slot)
-			put(&larger, slot);
-		free(counts->slots);
-		*counts = larger;
-	}
-	if (count)
-		put(counts, &(struct auxtrace_count) { { a, b, c }, count });
+	if (!count)
+		return 0;
+	if (counts->nr > counts->mask / SLOTS_A_KEY && resize(counts, 2 * (counts->mask + 1)))
+		return -ENOMEM;
+	counts->entries[counts->nr++] = (struct auxtrace_count) { { a, b, c }, count };
+	*auxtrace_counts__slot(counts, a, b, c) = counts->nr;
 	return 0;
 }
 
@@ -65,21 +66,14 @@ static int compare_keys(const void *left, const void *right)
 
 void auxtrace_counts__sort(struct auxtrace_counts *counts)
 {
-	struct auxtrace_count *slot, *next = counts->slots;
-
-	auxtrace_counts__for_each(counts, slot) {
-		struct auxtrace_count moved = *slot;
-
-		slot->count = 0;
-		*next++ = moved;
-	}
-	qsort(counts->slots, counts->nr, sizeof(*counts->slots), compare_keys);
+	zfree(&counts->index);
+	qsort(counts->entries, counts->nr, sizeof(*counts->entries), compare_keys);
 }
 
 struct auxtrace_count *auxtrace_counts__from(const struct auxtrace_counts *counts, u64 a, u64 b)
 {
 	const struct auxtrace_count wanted = { .key = { a, b } };
 
-	return counts->slots + auxtrace_bisect(0, counts->nr, i,
-					     compare_keys(&counts->slots[i], &wanted) >= 0);
+	return counts->entries + auxtrace_bisect(0, counts->nr, i,
+					     compare_keys(&counts->entries[i], &wanted) >= 0);
 }

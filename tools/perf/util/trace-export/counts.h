@@ -13,45 +13,45 @@
 
 struct auxtrace_count {
 	u64 key[3];
-	u64 count;		/* 0 in a free slot */
+	u64 count;
 };
 
+/* The entries lie in a row, so that only their small index has room to spare. */
 struct auxtrace_counts {
-	struct auxtrace_count *slots;
+	struct auxtrace_count *entries;
+	u32 *index;		/* by hash: the number of an entry plus 1, or 0 */
 	size_t nr, mask;
 };
 
-/* The first slot from @slot on that is in use, or NULL */
-static inline struct auxtrace_count *auxtrace_counts__next(const struct auxtrace_counts *counts,
-							   const struct auxtrace_count *slot)
-{
-	for (size_t i = slot - counts->slots; i <= counts->mask; i++) {
-		if (counts->slots[i].count)
-			return &counts->slots[i];
-	}
-	return NULL;
-}
-
-#define auxtrace_counts__for_each(counts, slot)					\
-	for (slot = auxtrace_counts__next(counts, (counts)->slots); slot;	\
-	     slot = auxtrace_counts__next(counts, slot + 1))
+#define auxtrace_counts__for_each(counts, entry) \
+	for (entry = (counts)->entries; entry < (counts)->entries + (counts)->nr; entry++)
 
 int auxtrace_counts__init(struct auxtrace_counts *counts);
 void auxtrace_counts__exit(struct auxtrace_counts *counts);
 
-/* The slot with this key, or else a free one */
-static inline struct auxtrace_count *auxtrace_counts__find(const struct auxtrace_counts *counts,
-							   u64 a, u64 b, u64 c)
+/* The place in the index that has this key, or else a free one */
+static inline u32 *auxtrace_counts__slot(const struct auxtrace_counts *counts, u64 a, u64 b, u64 c)
 {
 	u64 hash = (a * GOLDEN_RATIO_64 + b + (c << 16)) * GOLDEN_RATIO_64;
 
 	for (size_t i = hash >> 32;; i++) {
-		struct auxtrace_count *slot = &counts->slots[i & counts->mask];
+		u32 *slot = &counts->index[i & counts->mask];
+		const u64 *key;
 
-		if (likely(!((slot->key[0] ^ a) | (slot->key[1] ^ b) | (slot->key[2] ^ c))) ||
-		    !slot->count)
+		if (!*slot)
+			return slot;
+		key = counts->entries[*slot - 1].key;
+		if (likely(!((key[0] ^ a) | (key[1] ^ b) | (key[2] ^ c))))
 			return slot;
 	}
+}
+
+/* 0 for a key that is not there */
+static inline u64 auxtrace_counts__get(const struct auxtrace_counts *counts, u64 a, u64 b, u64 c)
+{
+	u32 number = *auxtrace_counts__slot(counts, a, b, c);
+
+	return number ? counts->entries[number - 1].count : 0;
 }
 
 /* For a key that is not there yet */
@@ -60,15 +60,15 @@ int auxtrace_counts__insert(struct auxtrace_counts *counts, u64 a, u64 b, u64 c,
 static inline int auxtrace_counts__add(struct auxtrace_counts *counts, u64 a, u64 b, u64 c,
 				       u64 count)
 {
-	struct auxtrace_count *slot = auxtrace_counts__find(counts, a, b, c);
+	u32 number = *auxtrace_counts__slot(counts, a, b, c);
 
-	if (unlikely(!slot->count))
+	if (unlikely(!number))
 		return auxtrace_counts__insert(counts, a, b, c, count);
-	slot->count += count;
+	counts->entries[number - 1].count += count;
 	return 0;
 }
 
-/* Put all @counts->nr at the start of @counts->slots, by key. That ends lookups and adding. */
+/* Put the entries in the order of their keys. That ends lookups and adding. */
 void auxtrace_counts__sort(struct auxtrace_counts *counts);
 
 /* Once sorted: the first whose key is not below @a, @b, or else the end */

@@ -129,8 +129,7 @@ static void write_bolt(const struct auxtrace_edges *edges, const struct auxtrace
 		fprintf(out, " %" PRIu64, line->count);
 		if (kind == BRANCH)
 			fprintf(out, " %" PRIu64,
-				auxtrace_counts__find(&edges->mispredicts, key[0], key[1], key[2])
-					->count);
+				auxtrace_counts__get(&edges->mispredicts, key[0], key[1], key[2]));
 		fputc('\n', out);
 	}
 }

@@ -88,7 +88,7 @@ const struct auxtrace_function *auxtrace_folded__function(struct auxtrace_folded
 							  const struct auxtrace_binary *binary,
 							  struct map *map, u64 place)
 {
-	size_t index = auxtrace_counts__find(&folded->by_place, place, 0, 0)->count;
+	size_t index = auxtrace_counts__get(&folded->by_place, place, 0, 0);
 	u64 offset = place - binary->place;
 	struct auxtrace_function new = { .end = place + 4 };
 	struct symbol *sym;
@@ -120,7 +120,7 @@ const struct auxtrace_function *auxtrace_folded__function(struct auxtrace_folded
 
 static u32 find_node(struct auxtrace_folded *folded, u32 caller, const char *name)
 {
-	u32 node = auxtrace_counts__find(&folded->by_caller, caller, (uintptr_t)name, 0)->count;
+	u32 node = auxtrace_counts__get(&folded->by_caller, caller, (uintptr_t)name, 0);
 
 	if (node)
 		return node;

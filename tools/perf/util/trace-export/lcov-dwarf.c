@@ -64,7 +64,7 @@ static u64 runs(const struct reader *reader, u64 start, u64 end)
 /* Units reach one header by many paths. Returns NULL for want of memory. */
 static const char *file_name(struct reader *reader, const char *given)
 {
-	uintptr_t known = auxtrace_counts__find(&reader->files, (uintptr_t)given, 0, 0)->count;
+	uintptr_t known = auxtrace_counts__get(&reader->files, (uintptr_t)given, 0, 0);
 	bool relative = *given != '/' && reader->directory;
 	char *path, *real;
 	const char *name;

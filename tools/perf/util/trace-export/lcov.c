@@ -50,7 +50,7 @@ int auxtrace_lcov__init(struct auxtrace_lcov *lcov, const struct auxtrace_profil
 
 	auxtrace_counts__sort(&lcov->jumps);
 	auxtrace_counts__sort(&lcov->steps);
-	for (slot = lcov->steps.slots; slot < lcov->steps.slots + lcov->steps.nr; slot++) {
+	auxtrace_counts__for_each(&lcov->steps, slot) {
 		level += slot->key[2] == STARTS ? slot->count : -slot->count;
 		slot->count = level;
 	}
@@ -72,7 +72,7 @@ u64 auxtrace_lcov__runs(const struct auxtrace_lcov *lcov, const struct auxtrace_
 	const struct auxtrace_count *step = auxtrace_counts__from(&lcov->steps, binary->place,
 								  start + 1);
 	const struct auxtrace_count *stop = auxtrace_counts__from(&lcov->steps, binary->place, end);
-	u64 most = step > lcov->steps.slots ? step[-1].count : 0;
+	u64 most = step > lcov->steps.entries ? step[-1].count : 0;
 
 	for (; step < stop; step++)
 		most = max(most, step->count);
@@ -108,7 +108,7 @@ const char *auxtrace_lcov__name(struct auxtrace_lcov *lcov, const char *name, co
 static int add(struct auxtrace_counts *counts, const char *file, u32 line, const char *name,
 	       u64 count)
 {
-	bool first = !auxtrace_counts__find(counts, (uintptr_t)file, line, (uintptr_t)name)->count;
+	bool first = !auxtrace_counts__get(counts, (uintptr_t)file, line, (uintptr_t)name);
 
 	return auxtrace_counts__add(counts, (uintptr_t)file, line, (uintptr_t)name, count + first);
 }

@@ -155,6 +155,10 @@ static int set_options(struct auxtrace_profile *profile, const struct auxtrace_p
 	};
 	profile->consumer.start = auxtrace_profile__start_source;
 	profile->consumer.call_stacks = profile->folded;
+	profile->counter.add = auxtrace_profile__add_run;
+	if (!profile->folded && !input->cpu_list && !input->time_str && !symbol_conf.pid_list_str &&
+	    !symbol_conf.tid_list_str && !symbol_conf.comm_list_str)
+		profile->consumer.counter = &profile->counter;
 	session->itrace_synth_opts = itrace;
 
 	if (symbol__init(perf_session__env(session)) < 0 ||

@@ -40,6 +40,7 @@ struct auxtrace_profile {
 	struct perf_session *session;
 	struct itrace_synth_opts itrace;
 	struct auxtrace_consumer consumer;
+	struct cs_etm_counter counter;
 	DECLARE_BITMAP(cpus, MAX_NR_CPUS);
 };
 
@@ -59,6 +60,8 @@ int auxtrace_profile__read(struct auxtrace_profile *profile,
 
 /* For @consumer.start */
 struct cs_etm_consumer *auxtrace_profile__start_source(struct auxtrace_consumer *kind);
+/* For @counter.add */
+int auxtrace_profile__add_run(struct cs_etm_counter *counter, const struct cs_etm_run *run);
 
 /* The thread's command name; "[unknown]" if there is no thread. */
 const char *auxtrace_profile__comm(struct auxtrace_profile *profile, pid_t pid, pid_t tid);

@@ -139,7 +139,7 @@ static int cut_run(struct source *source, u64 target)
 }
 
 /* What the next run knows of a taken branch. A return from an exception is not an edge. */
-static inline u64 branch_key(struct cs_etm_range_info info, u64 place)
+static inline u64 branch_key(enum cs_etm_branch branch, u64 place)
 {
 	static const u64 flags[CS_ETM_BR_ERET + 1] = {
 		[CS_ETM_BR_CALL] = AUXTRACE_RUN_CALLED,
@@ -147,7 +147,37 @@ static inline u64 branch_key(struct cs_etm_range_info info, u64 place)
 		[CS_ETM_BR_RETURN] = AUXTRACE_RUN_RETURNED,
 	};
 
-	return info.branch == CS_ETM_BR_ERET ? 0 : place | flags[info.branch];
+	return branch == CS_ETM_BR_ERET ? 0 : place | flags[branch];
+}
+
+/* Returns 0 for want of memory. */
+static u64 place_of(struct auxtrace_profile *profile, struct cs_etm_site site)
+{
+	struct machine *machine = &profile->session->machines.host;
+	u64 offset = site.offset, last;
+	struct map *map = site.image ? map__get(code_image__map(site.image)) :
+				       kernel_map(machine, site.offset, &last, &offset);
+	struct auxtrace_binary *binary;
+
+	if (!map || offset >= AUXTRACE_PLACE_MAX_OFFSET) {
+		map__zput(map);
+		offset = UNKNOWN_SIZE + offset % UNKNOWN_SIZE;
+	}
+	binary = auxtrace_binaries__findnew(&profile->binaries, machine, map);
+	map__put(map);
+	return binary ? binary->place + offset : 0;
+}
+
+int auxtrace_profile__add_run(struct cs_etm_counter *counter, const struct cs_etm_run *run)
+{
+	struct auxtrace_profile *profile = container_of(counter, struct auxtrace_profile, counter);
+	u64 from = place_of(profile, run->from), first = place_of(profile, run->first);
+
+	if (!from || !first)
+		return -ENOMEM;
+	auxtrace_binaries__at(&profile->binaries, first)->weight += (u64)run->count * run->nr_insns;
+	return auxtrace_counts__add(&profile->runs, branch_key(run->branch, from), first,
+				    first + 4 * (run->nr_insns - 1), run->count);
 }
 
 static u32 insns_of(const struct cs_etm_batch *batch, u32 from, u32 to)
@@ -161,6 +191,14 @@ static int count_range(struct source *source, const struct cs_etm_range *range, 
 	u64 addr = range->start, left = range->info.size, branch;
 	struct run *run = &source->run;
 	int err = 0;
+
+	if (range->info.counted) {
+		struct region *region = region_at(source, addr);
+
+		if (region)
+			run->branch = branch_key(range->info.branch, addr + region->to_place);
+		return region ? 0 : -ENOMEM;
+	}
 
 	while (!err && left) {
 		struct region *region = region_at(source, addr);
@@ -185,7 +223,7 @@ static int count_range(struct source *source, const struct cs_etm_range *range, 
 	if (err || !range->info.taken || !run->first)
 		return err;
 
-	branch = branch_key(range->info, run->last);
+	branch = branch_key(range->info.branch, run->last);
 	err = cut_run(source, 0);
 	run->branch = branch;
 	return err;
@@ -213,7 +251,7 @@ static int count_in_region(struct source *source, const struct region *region, u
 
 		if (unlikely(range.start - start >= size || ((range.start ^ next) & follows)))
 			break;
-		if (unlikely(cs_etm_range__end(&range) - start > size))
+		if (unlikely(cs_etm_range__end(&range) - start > size || range.info.counted))
 			break;
 		next = cs_etm_range__end(&range);
 		follows = (u64)range.info.taken - 1;
@@ -232,7 +270,7 @@ static int count_in_region(struct source *source, const struct region *region, u
 			first = ranges[open].start + to_place;
 		if (unlikely(auxtrace_counts__add(runs, branch, first, last, 1)))
 			return -ENOMEM;
-		branch = branch_key(range->info, last);
+		branch = branch_key(range->info.branch, last);
 		open = taken[i] + 1;
 	}
 
