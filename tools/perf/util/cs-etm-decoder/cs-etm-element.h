@@ -134,10 +134,20 @@ static inline u64 cs_etm_range__last(const struct cs_etm_range *range)
 	return cs_etm_range__end(range) - (range->info.narrow ? 2 : 4);
 }
 
+static inline bool cs_etm_range__may_change_calls(const struct cs_etm_range *range)
+{
+	return range->info.taken & (range->info.branch >= CS_ETM_BR_CALL);
+}
+
 /* The number of instructions before range @index */
 static inline u32 cs_etm_batch__count(const struct cs_etm_batch *batch, u32 index)
 {
 	return index ? batch->ranges[index - 1].count : 0;
+}
+
+static inline u32 cs_etm_batch__insns(const struct cs_etm_batch *batch, u32 from, u32 to)
+{
+	return cs_etm_batch__count(batch, to) - cs_etm_batch__count(batch, from);
 }
 
 void cs_etm_batches__init(struct cs_etm_batches *store);

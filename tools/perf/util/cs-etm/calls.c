@@ -43,7 +43,7 @@ static bool is_pending(const struct calls *calls)
 	const struct cs_etm_position *pos = calls->c.pos;
 
 	return calls->stacks->opts->call_stacks && !pos->last.exception &&
-	       pos->last.range.info.taken && pos->last.range.info.branch >= CS_ETM_BR_CALL;
+	       cs_etm_range__may_change_calls(&pos->last.range);
 }
 
 /* The cycles since the last branch that had any go to the oldest of these. */
@@ -226,7 +226,7 @@ struct cs_etm_consumer *cs_etm_calls__start(struct cs_etm_stacks *stacks)
 	calls->c = (struct cs_etm_consumer) { .ops = &ops, .due = CS_ETM_NEVER };
 	calls->stacks = stacks;
 	calls->window.code = opts->setup.code;
-	if (opts->call_stacks)
+	if (opts->call_stacks && !opts->itrace.consumer)
 		calls->c.wants = CS_ETM_WANT_CALLS;
 	/* The sample of another event may ask for a stack at any time. */
 	if (opts->itrace.add_callchain || opts->itrace.add_last_branch)

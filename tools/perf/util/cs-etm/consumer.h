@@ -78,7 +78,8 @@ struct cs_etm_consumer_ops {
 struct auxtrace_consumer {
 	/* Returns NULL for want of memory. The source sets @pos. */
 	struct cs_etm_consumer *(*start)(struct auxtrace_consumer *kind);
-	bool call_stacks;	/* @pos->stack must be kept */
+	/* Keep @pos->stack. Its passed() must call cs_etm_stack__branch() for those ranges. */
+	bool call_stacks;
 	struct cs_etm_counter *counter;	/* if it needs neither the order nor the thread of a run */
 };
 
@@ -104,5 +105,7 @@ struct cs_etm_call {
 };
 
 struct cs_etm_call *cs_etm_position__calls(const struct cs_etm_position *pos, size_t *depth);
+/* The branch at the end of @from was taken, to @target. */
+int cs_etm_stack__branch(struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 target);
 
 #endif /* __PERF_CS_ETM_CONSUMER_H */

@@ -74,8 +74,6 @@ void cs_etm_stacks__forget(struct cs_etm_stacks *stacks, pid_t tid);
 /* The consumer that keeps the stacks of a source's threads, or NULL for want of memory */
 struct cs_etm_consumer *cs_etm_calls__start(struct cs_etm_stacks *stacks);
 
-/* The branch at the end of @from was taken, to @target. */
-int cs_etm_stack__branch(struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 target);
 int cs_etm_stack__exception(struct cs_etm_stack *stack, u64 resume);
 /* @pending, if not NULL, was taken, to an unknown target. Else @expected is next, or is 0. */
 void cs_etm_stack__gap(struct cs_etm_stack *stack, enum cs_etm_gap gap,

@@ -34,12 +34,17 @@ int auxtrace_convert__add_input(const struct option *opt, const char *path, int 
 	return 0;
 }
 
-static bool has_target(const struct auxtrace_convert *convert)
+static bool wants_runs(const struct auxtrace_convert *convert)
 {
 	const struct auxtrace_targets *targets = &convert->targets;
 
 	return targets->dirs[AUXTRACE_EDGES_BOLT] || targets->dirs[AUXTRACE_EDGES_LLVM] ||
-	       targets->dirs[AUXTRACE_EDGES_AUTOFDO] || targets->lcov || targets->folded;
+	       targets->dirs[AUXTRACE_EDGES_AUTOFDO] || targets->lcov;
+}
+
+static bool has_target(const struct auxtrace_convert *convert)
+{
+	return wants_runs(convert) || convert->targets.folded;
 }
 
 static bool has_filter(const struct auxtrace_convert *convert)
@@ -285,7 +290,10 @@ static int run(struct auxtrace_convert *convert, struct auxtrace_profile *profil
 int auxtrace_convert__run(struct auxtrace_convert *convert, bool others, bool force,
 			  const char *time_str)
 {
-	struct auxtrace_profile profile = { .binaries.want_dwarf = convert->targets.lcov };
+	struct auxtrace_profile profile = {
+		.binaries.want_dwarf = convert->targets.lcov,
+		.wants_runs = wants_runs(convert),
+	};
 	const char *why;
 	int err;
 

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "dso.h"
 #include "map.h"
 #include "strlist.h"
 #include "symbol.h"
@@ -84,13 +85,36 @@ static const char *intern(struct auxtrace_folded *folded, char *name)
 	return node ? node->s : NULL;
 }
 
+/* Symbols may overlap, so only the way down their tree tells which offsets get the same answer. */
+static void narrow(struct map *map, u64 offset, u64 *first, u64 *last)
+{
+	struct rb_node *node = dso__symbols(map__dso(map))->rb_root.rb_node;
+
+	while (node) {
+		const struct symbol *sym = rb_entry(node, struct symbol, rb_node);
+		u64 end = max(sym->end, sym->start + 1);
+
+		if (offset < sym->start) {
+			*last = min(*last, sym->start - 1);
+			node = node->rb_left;
+		} else if (offset >= end) {
+			*first = max(*first, end);
+			node = node->rb_right;
+		} else {
+			*first = max(*first, sym->start);
+			*last = min(*last, end - 1);
+			break;
+		}
+	}
+}
+
 const struct auxtrace_function *auxtrace_folded__function(struct auxtrace_folded *folded,
 							  const struct auxtrace_binary *binary,
 							  struct map *map, u64 place)
 {
 	size_t index = auxtrace_counts__get(&folded->by_place, place, 0, 0);
 	u64 offset = place - binary->place;
-	struct auxtrace_function new = { .end = place + 4 };
+	struct auxtrace_function new = { .end = place + 4, .last = AUXTRACE_PLACE_MAX_OFFSET };
 	struct symbol *sym;
 	char *name;
 
@@ -98,6 +122,10 @@ const struct auxtrace_function *auxtrace_folded__function(struct auxtrace_folded
 		return &folded->functions[index - 1];
 
 	sym = map ? map__find_symbol(map, offset) : NULL;
+	if (map)
+		narrow(map, offset, &new.first, &new.last);
+	new.first += binary->place;
+	new.last += binary->place;
 	if (sym && sym->end > offset && *sym->name) {
 		size_t len;
 		const char *start = symbol_name__short(sym->name, &len);
@@ -146,7 +174,7 @@ int auxtrace_folded__add(struct auxtrace_folded *folded, const char *comm, u32 c
 {
 	u32 node = find_node(folded, caller, function->name);
 
-	if (!folded->comm_node || strcmp(comm, folded->comm)) {
+	if (comm && (!folded->comm_node || strcmp(comm, folded->comm))) {
 		scnprintf(folded->comm, sizeof(folded->comm), "%s", comm);
 		folded->comm_node = find_node(folded, 0,
 					      intern(folded, strdup(*comm ? comm : "_")));

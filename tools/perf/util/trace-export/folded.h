@@ -13,6 +13,7 @@ struct map;
 struct auxtrace_function {
 	const char *name;	/* one pointer for each text */
 	u64 end;		/* a place */
+	u64 first, last;	/* all places from one to the other have this function */
 };
 
 struct auxtrace_folded *auxtrace_folded__new(void);
@@ -30,6 +31,7 @@ const struct auxtrace_function *auxtrace_folded__function(struct auxtrace_folded
 u32 auxtrace_folded__call(struct auxtrace_folded *folded, u32 caller,
 			  const struct auxtrace_function *function);
 
+/* A @comm of NULL is the last one again. */
 int auxtrace_folded__add(struct auxtrace_folded *folded, const char *comm, u32 caller,
 			 const struct auxtrace_function *function, u64 count);
 

@@ -32,6 +32,7 @@ struct auxtrace_folded;
 struct auxtrace_profile {
 	struct auxtrace_binaries binaries;
 	struct auxtrace_counts runs;
+	bool wants_runs;		/* else those of CoreSight are not counted */
 	struct auxtrace_folded *folded;	/* NULL unless call stacks are wanted */
 	bool traced, sampled;		/* some counts are exact; some are of samples */
 	struct auxtrace_loss loss;
