@@ -27,6 +27,40 @@ static struct cs_etm_ahead look_ahead(struct cs_etm_context *ctx)
 	return cs_etm_ahead__find(ctx->setup, &scout);
 }
 
+static void take_time(struct cs_etm_flow *flow, u64 timestamp)
+{
+	struct cs_etm_batch *batch = flow->out->tail;
+	u32 nr = batch->nr_elems;
+
+	/* Of the times on one trail, only the last is kept. */
+	if (flow->trail.last && nr && batch->elems[nr - 1].at == batch->nr_ranges)
+		batch->nr_elems--;
+	cs_etm_context__timestamp(&flow->context, flow->out, timestamp);
+}
+
+static bool may_change_task(const struct cs_etm_flow *flow, u64 timestamp)
+{
+	return cs_etm_setup__time(flow->context.setup, timestamp) >= flow->context.state.until;
+}
+
+/* Timestamps can be many, so a walk takes them in its stride. */
+static const u8 *pass_times(struct cs_etm_trail *trail, const u8 *pos, const u8 *stop)
+{
+	struct cs_etm_flow *flow = container_of(trail, struct cs_etm_flow, trail);
+
+	while (pos < stop && *pos == CS_ETM_HDR_TIMESTAMP) {
+		const u8 *next = pos + 1;
+		u64 timestamp = cs_etm_pkt__timestamp(&next, flow->packets.state.timestamp);
+
+		if (may_change_task(flow, timestamp))
+			break;
+		flow->packets.state.timestamp = timestamp;
+		take_time(flow, timestamp);
+		pos = next;
+	}
+	return pos;
+}
+
 void cs_etm_flow__init(struct cs_etm_flow *flow, const struct cs_etm_setup *setup,
 		       const struct cs_etm_stream *stream, size_t pos)
 {
@@ -38,6 +72,7 @@ void cs_etm_flow__init(struct cs_etm_flow *flow, const struct cs_etm_setup *setu
 			(stream->unit->return_stack ? CS_ETM_BLOCK_RETURNS : 0);
 	flow->trail.variant = flow->variant;
 	flow->trail.step = 1;
+	flow->trail.pass_times = pass_times;
 }
 
 void cs_etm_flow__mark(const struct cs_etm_flow *flow, struct cs_etm_flow_mark *mark)
@@ -632,7 +667,7 @@ static void take_packet(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt)
 		take_address(flow, pkt->value);
 		break;
 	case CS_ETM_PKT_TIMESTAMP:
-		cs_etm_context__timestamp(&flow->context, flow->out, pkt->value);
+		take_time(flow, pkt->value);
 		break;
 	case CS_ETM_PKT_CYCLES:
 		cs_etm_output__elem(flow->out, CS_ETM_ELEM_CYCLES, 0)->cycles = pkt->value;
@@ -712,9 +747,6 @@ static bool at_checkpoint(struct cs_etm_flow *flow, const struct cs_etm_pkt *pkt
  */
 static void tend_trail(struct cs_etm_flow *flow, struct cs_etm_pkt *pkt)
 {
-	struct cs_etm_batch *batch = flow->out->tail;
-	u32 nr = batch->nr_elems;
-
 	if (pkt->type == CS_ETM_PKT_ATOMS || (pkt->type == CS_ETM_PKT_ADDRESS && !pkt->has_context))
 		return;
 	flow->counts = true;
@@ -723,12 +755,8 @@ static void tend_trail(struct cs_etm_flow *flow, struct cs_etm_pkt *pkt)
 
 	if (pkt->type == CS_ETM_PKT_CYCLES || pkt->type == CS_ETM_PKT_NONE)
 		pkt->type = CS_ETM_PKT_NONE;
-	else if (pkt->type != CS_ETM_PKT_TIMESTAMP ||
-		 cs_etm_setup__time(flow->context.setup, pkt->value) >= flow->context.state.until)
+	else if (pkt->type != CS_ETM_PKT_TIMESTAMP || may_change_task(flow, pkt->value))
 		close_trail(flow);
-	/* Of the times on one trail, only the last is kept. */
-	else if (nr && batch->elems[nr - 1].at == batch->nr_ranges)
-		batch->nr_elems--;
 }
 
 enum cs_etm_flow_status cs_etm_flow__run(struct cs_etm_flow *flow, struct cs_etm_blocks *blocks,

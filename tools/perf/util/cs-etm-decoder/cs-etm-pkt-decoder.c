@@ -208,21 +208,11 @@ static u8 trace_info(struct cs_etm_pkt_state *state, const u8 **pos, struct cs_e
 static u8 timestamp(struct cs_etm_pkt_state *state, u8 header, const u8 **pos,
 		    struct cs_etm_pkt *pkt)
 {
-	const u8 *start = *pos;
-	bool ninth = false;
-	u64 value = number(pos, 8, &ninth);
-
-	/* It has the low bits that changed, and a ninth byte has eight of them. */
-	if (ninth)
-		value |= (u64)*(*pos)++ << 56;
-	else
-		value |= state->timestamp & ~0ULL << (7 * (*pos - start));
-
+	state->timestamp = cs_etm_pkt__timestamp(pos, state->timestamp);
+	pkt->value = state->timestamp;
 	/* The cycles since the last count, which the next count includes */
 	if (header & 1)
 		number(pos, 3, &pkt->overlong);
-	state->timestamp = value;
-	pkt->value = value;
 	return CS_ETM_PKT_TIMESTAMP;
 }
 

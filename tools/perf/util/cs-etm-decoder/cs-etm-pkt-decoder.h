@@ -14,6 +14,7 @@
 #define CS_ETM_PKT_MAX		32
 #define CS_ETM_ASYNC_SIZE	12
 
+#define CS_ETM_HDR_TIMESTAMP	0x02	/* with no cycle count */
 #define CS_ETM_HDR_IGNORE	0x70
 /* Headers from here up are atoms. */
 #define CS_ETM_HDR_ATOMS	0xc0
@@ -161,6 +162,21 @@ static __always_inline u64 cs_etm_pkt__long(const u8 **pos, u64 last, unsigned i
 	addr = (raw & 0x7f) << shift | (raw & ~0xffffULL);
 	addr |= shift == 2 ? (raw & 0x7f00) << 1 : raw & 0xff00;
 	return size == 8 ? addr : (last & ~0xffffffffULL) | (u32)addr;
+}
+
+/* It has the low bits that changed: seven in each byte, and eight in a ninth. */
+static __always_inline u64 cs_etm_pkt__timestamp(const u8 **pos, u64 last)
+{
+	u64 value = 0;
+
+	for (unsigned int shift = 0; shift < 56; shift += 7) {
+		u8 byte = *(*pos)++;
+
+		value |= (u64)(byte & 0x7f) << shift;
+		if (!(byte & 0x80))
+			return value | (last & ~0x7fULL << shift);
+	}
+	return value | (u64)*(*pos)++ << 56;
 }
 
 /* If an A64 address packet without a context is at @*pos, take it. */

@@ -29,6 +29,7 @@ struct cs_etm_path {
 	struct cs_etm_path *chain;
 	u32 block_size;		/* of its last block */
 	bool takes_address;
+	bool jumped_to;		/* it has one block, and is in the hash table */
 	bool links;		/* E leads to one place, and no more is to be done */
 };
 
@@ -55,6 +56,7 @@ struct cs_etm_tally {
 	struct cs_etm_path *paths;
 	struct area *areas;
 	u32 nr_paths, nr_areas;
+	unsigned int hash_bits;	/* the table grows, so that a small one stays in the cache */
 	int err;
 	struct span spans[CS_ETM_NR_REGIONS];
 	struct cs_etm_path *hash[1 << PATH_BITS];
@@ -67,6 +69,7 @@ struct cs_etm_tally *cs_etm_tally__new(const struct cs_etm_setup *setup)
 	if (!tally)
 		return NULL;
 	tally->setup = setup;
+	tally->hash_bits = PATH_BITS / 2;
 	tally->paths = aligned_alloc(64, sizeof(struct cs_etm_path) << PATH_BITS);
 	if (!tally->paths)
 		zfree(&tally);
@@ -227,7 +230,7 @@ void cs_etm_trail__close(struct cs_etm_trail *trail, struct cs_etm_output *out)
 
 static struct cs_etm_path **bucket_of(struct cs_etm_tally *tally, u64 from, u64 first)
 {
-	return &tally->hash[(from / 4 + first / 4 * 5) % (1 << PATH_BITS)];
+	return &tally->hash[(from * 5 + first) * GOLDEN_RATIO_64 >> (64 - tally->hash_bits)];
 }
 
 static void move_to(struct cs_etm_tally *tally, const struct span *span)
@@ -272,6 +275,23 @@ struct cs_etm_path *cs_etm_trail__find(struct cs_etm_trail *trail, u64 addr)
 	return path;
 }
 
+static void enter(struct cs_etm_tally *tally, struct cs_etm_path *path)
+{
+	struct cs_etm_path **bucket = bucket_of(tally, path->from, path->first);
+
+	path->chain = *bucket;
+	*bucket = path;
+}
+
+static void grow_hash(struct cs_etm_tally *tally)
+{
+	memset(tally->hash, 0, sizeof(*tally->hash) << tally->hash_bits++);
+	for (u32 i = 0; i < tally->nr_paths; i++) {
+		if (tally->paths[i].jumped_to)
+			enter(tally, &tally->paths[i]);
+	}
+}
+
 static void start_afresh(struct cs_etm_trail *trail)
 {
 	struct cs_etm_tally *tally = trail->tally;
@@ -289,7 +309,7 @@ struct cs_etm_path *cs_etm_trail__add(struct cs_etm_trail *trail, u64 addr,
 	struct cs_etm_tally *tally = trail->tally;
 	struct cs_etm_range_info info = block->info[0];
 	const struct span *span = span_at(trail, addr);
-	struct cs_etm_path *path, *last, **link;
+	struct cs_etm_path *path, *last;
 	bool taken = is_taken(trail), stays;
 	u64 end;
 
@@ -302,6 +322,8 @@ struct cs_etm_path *cs_etm_trail__add(struct cs_etm_trail *trail, u64 addr,
 
 	if (tally->nr_paths == 1 << PATH_BITS)
 		start_afresh(trail);
+	else if (2 * tally->nr_paths >> tally->hash_bits && tally->hash_bits < PATH_BITS)
+		grow_hash(tally);
 	last = trail->last;
 	path = &tally->paths[tally->nr_paths++];
 	*path = (struct cs_etm_path) {
@@ -310,15 +332,14 @@ struct cs_etm_path *cs_etm_trail__add(struct cs_etm_trail *trail, u64 addr,
 		.last = (end - 4) | (u64)info.branch << SPOT_BITS,
 		.block_size = info.size,
 		.takes_address = block->takes_address,
+		.jumped_to = taken,
 		.links = info.branch < CS_ETM_BR_CALL ||
 			 (info.branch == CS_ETM_BR_CALL && !(trail->variant & CS_ETM_BLOCK_RETURNS)),
 	};
 	if (!taken || (last->links && stays))
 		last->next[trail->atom] = path;
 	if (taken) {
-		link = bucket_of(tally, path->from, path->first);
-		path->chain = *link;
-		*link = path;
+		enter(tally, path);
 		move_to(tally, span);
 	}
 	return path;
@@ -331,34 +352,37 @@ bool cs_etm_trail__walk(struct cs_etm_trail *trail, struct cs_etm_path *path, u3
 	struct cs_etm_tally *tally = trail->tally;
 	struct cs_etm_path *last;
 	const u8 *pos = *next;
-	u64 step = trail->step, atom;
+	u64 step = trail->step, atom, target = 0;
 	u32 atoms = *left;
 	bool known = false;
 
 	for (;;) {
-		do {
-			atom = atoms & 1;
-			atoms >>= 1;
-			path->count += atom * step;
-			last = path;
-			path = path->next[atom];
-		} while (path && atoms != CS_ETM_NO_ATOMS);
+		atom = atoms & 1;
+		atoms >>= 1;
+		path->count += atom * step;
+		last = path;
+		path = path->next[atom];
+		/* This test is hard to predict, so it must not wait for the link. */
+		if (atoms != CS_ETM_NO_ATOMS) {
+			if (likely(path))
+				continue;
+			break;
+		}
 
 		if (unlikely(pos >= stop))
 			break;
-		if (!path) {
-			if (atoms != CS_ETM_NO_ATOMS || !atom || !last->takes_address ||
-			    !cs_etm_pkt__a64_address(&pos, history, addr))
-				break;
-			if (likely(pos < stop && *pos >= CS_ETM_HDR_ATOMS))
-				path = jump(trail, tally, last->last, *addr);
-			if (unlikely(!path)) {
-				known = true;
-				break;
-			}
-		} else if (*pos < CS_ETM_HDR_ATOMS) {
+		if (!path && (!atom || !last->takes_address ||
+			      !cs_etm_pkt__a64_address(&pos, history, &target)))
 			break;
-		}
+		if (unlikely(*pos < CS_ETM_HDR_ATOMS))
+			pos = trail->pass_times(trail, pos, stop);
+		known = pos >= stop || *pos < CS_ETM_HDR_ATOMS;
+		if (unlikely(known))
+			break;
+		path = path ?: jump(trail, tally, last->last, target);
+		known = !path;
+		if (unlikely(known))
+			break;
 		atoms = cs_etm_pkt__atoms[*pos++ - CS_ETM_HDR_ATOMS];
 	}
 
@@ -366,9 +390,8 @@ bool cs_etm_trail__walk(struct cs_etm_trail *trail, struct cs_etm_path *path, u3
 	trail->atom = atom;
 	*left = atoms;
 	*next = pos;
-	if (!known) {
-		last = path ?: last;
-		*addr = SPOT(last->last) + 4 - last->block_size - tally->here.to_spot;
-	}
+	last = path ?: last;
+	*addr = known && !path ? target :
+				 SPOT(last->last) + 4 - last->block_size - tally->here.to_spot;
 	return known || path;
 }

@@ -26,6 +26,8 @@ struct cs_etm_trail {
 	u8 variant;			/* of the flow's blocks */
 	s64 step;			/* what a run adds to its count */
 	const struct code_task *task;
+	/* Takes any timestamps at @pos that change no task, and returns the byte after them. */
+	const u8 *(*pass_times)(struct cs_etm_trail *trail, const u8 *pos, const u8 *stop);
 };
 
 struct cs_etm_tally *cs_etm_tally__new(const struct cs_etm_setup *setup);
@@ -46,9 +48,9 @@ struct cs_etm_path *cs_etm_trail__add(struct cs_etm_trail *trail, u64 addr,
 
 /*
  * Follow paths from @path by @*atoms, and then by the bytes from @*pos to @stop for
- * as long as those are atoms, or the addresses of indirect branches. Leaves the
- * rest of the atoms. Returns true with the next address in @*addr, or else false
- * with the address of the last block.
+ * as long as those are atoms, timestamps or the addresses of indirect branches.
+ * Leaves the rest of the atoms. Returns true with the next address in @*addr, or else
+ * false with the address of the last block.
  */
 bool cs_etm_trail__walk(struct cs_etm_trail *trail, struct cs_etm_path *path, u32 *atoms,
 			const u8 **pos, const u8 *stop, u64 history[3], u64 *addr);
