@@ -51,11 +51,6 @@ static inline const char *dso__short_name(const struct dso *dso)
 	return dso->short_name;
 }
 
-static inline struct rb_root_cached *dso__symbols(struct dso *dso)
-{
-	return &dso->symbols;
-}
-
 static inline const char *dso__symsrc_filename(const struct dso *dso)
 {
 	return dso->symsrc_filename;

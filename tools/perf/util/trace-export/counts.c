@@ -10,13 +10,18 @@
 #include "trace-export/counts.h"
 
 #define FIRST_SIZE	256
-/* Each collision costs a mispredicted branch. */
-#define SLOTS_A_KEY	4
+#define LARGE_SIZE	(1 << 20)
+
+/* Each collision costs a mispredicted branch, but in a large table memory matters more. */
+static size_t room(size_t size)
+{
+	return size / (size < LARGE_SIZE ? 4 : 2);
+}
 
 static int resize(struct auxtrace_counts *counts, size_t size)
 {
 	struct auxtrace_count *entries = size - 1 > UINT_MAX ? NULL :
-		reallocarray(counts->entries, size / SLOTS_A_KEY, sizeof(*entries));
+		reallocarray(counts->entries, room(size), sizeof(*entries));
 	u32 *index = entries ? calloc(size, sizeof(*index)) : NULL;
 
 	counts->entries = entries ?: counts->entries;
@@ -49,7 +54,7 @@ int auxtrace_counts__insert(struct auxtrace_counts *counts, u64 a, u64 b, u64 c,
 {
 	if (!count)
 		return 0;
-	if (counts->nr > counts->mask / SLOTS_A_KEY && resize(counts, 2 * (counts->mask + 1)))
+	if (counts->nr == room(counts->mask + 1) && resize(counts, 2 * (counts->mask + 1)))
 		return -ENOMEM;
 	counts->entries[counts->nr++] = (struct auxtrace_count) { { a, b, c }, count };
 	*auxtrace_counts__slot(counts, a, b, c) = counts->nr;

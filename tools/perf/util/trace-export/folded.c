@@ -7,7 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "dso.h"
 #include "map.h"
 #include "strlist.h"
 #include "symbol.h"
@@ -88,12 +87,16 @@ static const char *intern(struct auxtrace_folded *folded, char *name)
 /* Symbols may overlap, so only the way down their tree tells which offsets get the same answer. */
 static void narrow(struct map *map, u64 offset, u64 *first, u64 *last)
 {
-	struct rb_node *node = dso__symbols(map__dso(map))->rb_root.rb_node;
+	struct symbol *sym = dso__first_symbol(map__dso(map));
+	struct rb_node *node = sym ? &sym->rb_node : NULL;
 
+	while (node && rb_parent(node))
+		node = rb_parent(node);
 	while (node) {
-		const struct symbol *sym = rb_entry(node, struct symbol, rb_node);
-		u64 end = max(sym->end, sym->start + 1);
+		u64 end;
 
+		sym = rb_entry(node, struct symbol, rb_node);
+		end = max(sym->end, sym->start + 1);
 		if (offset < sym->start) {
 			*last = min(*last, sym->start - 1);
 			node = node->rb_left;
