@@ -35,6 +35,7 @@ struct cs_etm_jobs {
 	struct rb_root_cached plan;
 	unsigned int nr_threads, nr_jobs;
 	size_t nr_taken;		/* pieces whose batches a worker wrote */
+	size_t nr_undone;
 	bool failed;			/* some job ran out of memory */
 	struct cs_etm_blocks *blocks[];	/* of each worker */
 };
@@ -107,8 +108,8 @@ void cs_etm_jobs__stop(struct cs_etm_decoders *decoders)
 
 	if (!jobs)
 		return;
-	pr_debug("CoreSight: %u threads; %zu pieces were taken from workers\n", jobs->nr_threads,
-		 jobs->nr_taken);
+	pr_debug("CoreSight: %u threads; %zu pieces were taken from workers, and %zu undone\n",
+		 jobs->nr_threads, jobs->nr_taken, jobs->nr_undone);
 	auxtrace_pool__delete(jobs->pool);
 	decoders->setup->code->chunks.pool = NULL;
 	while (--jobs->nr_threads)
@@ -274,6 +275,7 @@ void cs_etm_decoders__drop(struct cs_etm_decoders *decoders, struct cs_etm_piece
 
 	if (!auxtrace_pool__finish(decoders->jobs->pool, &piece->job->work))
 		run_job(&piece->job->work, 0);
+	decoders->jobs->nr_undone++;
 	decoders->jobs->failed |= piece->job->out.failed;
 	cs_etm_batches__put(&decoders->batches, piece->job->out.head);
 	zfree(&piece->job);
