@@ -48,7 +48,8 @@ static const u8 *pass_times(struct cs_etm_trail *trail, const u8 *pos, const u8 
 {
 	struct cs_etm_flow *flow = container_of(trail, struct cs_etm_flow, trail);
 
-	while (pos < stop && *pos == CS_ETM_HDR_TIMESTAMP) {
+	while (pos < stop && *pos == CS_ETM_HDR_TIMESTAMP &&
+	       flow->out->tail->nr_elems < CS_ETM_BATCH_ELEMS - MAX_ELEMS_A_PACKET) {
 		const u8 *next = pos + 1;
 		u64 timestamp = cs_etm_pkt__timestamp(&next, flow->packets.state.timestamp);
 
@@ -314,8 +315,8 @@ static const u8 *walk_limit(const struct cs_etm_flow *flow)
 
 /*
  * Nearly all time is spent here. Follow links from @block, which is at the PC,
- * by @atoms, and then by the packets after them for as long as those are atoms, or
- * the addresses of indirect branches. Returns the atoms that are left.
+ * by @atoms, and then by the packets after them for as long as those are atoms,
+ * timestamps or the addresses of indirect branches. Returns the atoms that are left.
  */
 static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 {
@@ -337,21 +338,23 @@ static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 	count = cs_etm_batch__count(batch, batch->nr_ranges);
 
 	for (;;) {
-		do {
-			atom = atoms & 1;
-			atoms >>= 1;
-			count += block->nr_insns;
-			*range++ = (struct cs_etm_range) {
-				block->start + bias, count, block->info[atom]
-			};
-			last = block;
-			block = block->next[atom];
-		} while (block && atoms != CS_ETM_NO_ATOMS);
+		atom = atoms & 1;
+		atoms >>= 1;
+		count += block->nr_insns;
+		*range++ = (struct cs_etm_range) { block->start + bias, count, block->info[atom] };
+		last = block;
+		block = block->next[atom];
+		/* This test is hard to predict, so it must not wait for the link. */
+		if (atoms != CS_ETM_NO_ATOMS) {
+			if (likely(block))
+				continue;
+			break;
+		}
 
 		if (unlikely(pos >= stop))
 			break;
 		if (!block) {
-			if (atoms != CS_ETM_NO_ATOMS || !atom || !last->takes_address ||
+			if (!atom || !last->takes_address ||
 			    !cs_etm_pkt__a64_address(&pos, packets->state.history, &addr))
 				break;
 			last = NULL;
@@ -359,8 +362,15 @@ static u32 walk(struct cs_etm_flow *flow, struct cs_etm_block *block, u32 atoms)
 			if (!block || pos >= stop)
 				break;
 		}
-		if (*pos < CS_ETM_HDR_ATOMS || unlikely(range > full))
+		if (unlikely(range > full))
 			break;
+		if (unlikely(*pos < CS_ETM_HDR_ATOMS)) {
+			batch->nr_ranges = range - batch->ranges;
+			/* With a tally, a timestamp is the place to try a trail again. */
+			pos = flow->trail.tally ? pos : pass_times(&flow->trail, pos, stop);
+			if (pos >= stop || *pos < CS_ETM_HDR_ATOMS)
+				break;
+		}
 		atoms = cs_etm_pkt__atoms[*pos++ - CS_ETM_HDR_ATOMS];
 	}
 
