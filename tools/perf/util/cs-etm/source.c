@@ -386,35 +386,33 @@ static int take_elem(struct cs_etm_source *src, const struct cs_etm_elem *elem)
 	return err;
 }
 
-/* Timestamps can be many. Until a consumer is due, take them without a look at the ranges. */
+/* Timestamps can be many. Until a consumer is due, take them ahead of the ranges between them. */
 static int pass_timestamps(struct cs_etm_source *src)
 {
 	struct cs_etm_cursor *cursor = &src->pos.cursor;
 	const struct cs_etm_elem *elem = cursor->batch->elems + cursor->elem;
 	const struct cs_etm_elem *end = cursor->batch->elems + cursor->batch->nr_elems;
-	u32 to = cursor->range;
 	int ret = 0;
 
-	if (src->careful || !to || (src->wants & ~CS_ETM_WANT_EXCEPTIONS))
+	if (src->careful || !cursor->range || src->pos.clock.smooth ||
+	    (src->wants & ~CS_ETM_WANT_EXCEPTIONS))
 		return 0;
 
 	for (; !ret && elem < end && elem->type == CS_ETM_ELEM_TIME &&
 	       cursor->count + elem->count < src->due;
-	     elem++) {
+	     elem++)
 		ret = take_time(src, elem->time, cursor->count + elem->count);
-		to = elem->at;
-	}
 	cursor->elem = elem - cursor->batch->elems;
-	return ret ?: to > cursor->range ? pass_to(src, to) : 0;
+	return ret;
 }
 
 static int run_batch(struct cs_etm_source *src)
 {
 	struct cs_etm_cursor *cursor = &src->pos.cursor;
 	const struct cs_etm_batch *batch = cursor->batch;
-	int ret = 0;
+	int ret = pass_timestamps(src);
 
-	while (!ret) {
+	for (; !ret; ret = ret ?: pass_timestamps(src)) {
 		bool more = cursor->elem < batch->nr_elems;
 		u32 next, end = more ? batch->elems[cursor->elem].at : batch->nr_ranges;
 
@@ -422,7 +420,7 @@ static int run_batch(struct cs_etm_source *src)
 			next = next_step(src, end);
 			ret = next > cursor->range ? pass_to(src, next) : step(src);
 		} else if (more) {
-			ret = take_elem(src, &batch->elems[cursor->elem]) ?: pass_timestamps(src);
+			ret = take_elem(src, &batch->elems[cursor->elem]);
 		} else {
 			ret = cs_etm_cursor__next_batch(cursor);
 			return !ret && cursor->batch ? CS_ETM_SOURCE_PAUSES : ret;
