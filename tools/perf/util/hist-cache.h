@@ -1,0 +1,38 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Find the histogram entry of a sample that has been seen before, without resolving it. */
+#ifndef __PERF_HIST_CACHE_H
+#define __PERF_HIST_CACHE_H
+
+#include <stdbool.h>
+
+#include "sample-cache.h"
+#include "symbol.h"
+
+struct hist_entry;
+struct perf_sample;
+
+struct cached_entry {
+	struct hist_entry *he;
+	struct addr_location al;	/* without its thread */
+};
+
+struct hist_cache {
+	struct sample_cache entries;
+	bool by_cpu;		/* samples of different CPUs are not equal; the caller may set it */
+	bool by_time;
+	bool started, usable;
+	bool missed;		/* the current sample is to be added */
+};
+
+/*
+ * What an equal sample resolved to, or NULL. @parallelism is that of the machine.
+ * Every sample that goes on to the histograms must pass through here.
+ */
+struct cached_entry *hist_cache__find(struct hist_cache *cache, struct machine *machine,
+				      struct evsel *evsel, struct perf_sample *sample,
+				      int parallelism);
+/* The last sample has gone to @he. */
+void hist_cache__add(struct hist_cache *cache, struct hist_entry *he, struct addr_location *al);
+void hist_cache__exit(struct hist_cache *cache);
+
+#endif /* __PERF_HIST_CACHE_H */

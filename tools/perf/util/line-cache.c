@@ -1,0 +1,129 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Keep the drafts of lines, and fill in their holes without printf(). */
+#include <inttypes.h>
+#include <linux/kernel.h>
+#include <linux/time64.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "line-cache.h"
+#include "symbol_conf.h"
+#include "thread.h"
+
+#define MAX_LINE	(16 * 1024)
+
+static void release(void *value)
+{
+	struct cached_line *line = value;
+
+	thread__put(line->thread);
+}
+
+bool line_cache__start(struct line_cache *cache)
+{
+	if (cache->started)
+		return cache->draft;
+
+	cache->started = true;
+	cache->new = malloc(sizeof(*cache->new) + MAX_LINE);
+	if (cache->new && !sample_cache__init(&cache->lines, release))
+		cache->draft = fmemopen(cache->new->text, MAX_LINE, "w");
+	return cache->draft;
+}
+
+void line_cache__exit(struct line_cache *cache)
+{
+	if (cache->draft)
+		fclose(cache->draft);
+	free(cache->new);
+	sample_cache__exit(&cache->lines);
+	memset(cache, 0, sizeof(*cache));
+}
+
+FILE *line_cache__draft(struct line_cache *cache)
+{
+	rewind(cache->draft);
+	memset(cache->new->holes, -1, sizeof(cache->new->holes));
+	cache->drafting = true;
+	return cache->draft;
+}
+
+bool line_cache__hole(struct line_cache *cache, enum line_hole hole)
+{
+	if (cache->drafting)
+		cache->new->holes[hole] = ftell(cache->draft);
+	return cache->drafting;
+}
+
+struct cached_line *line_cache__add(struct line_cache *cache, struct thread *thread)
+{
+	struct cached_line *new = cache->new;
+	size_t size;
+
+	cache->drafting = false;
+	if (fflush(cache->draft) || ferror(cache->draft))
+		return NULL;
+	/* The stream ends its text with a zero, at the cost of the last byte if it is full. */
+	new->size = ftell(cache->draft);
+	if (new->size < 0 || new->size >= MAX_LINE)
+		return NULL;
+
+	new->thread = thread__get(thread);
+	size = offsetof(struct cached_line, text) + new->size;
+	return memcpy(sample_cache__add(&cache->lines, size), new, size);
+}
+
+static void set_time(struct line_cache *cache, u64 time)
+{
+	int digits = symbol_conf.nanosecs ? 9 : 6;
+	u64 seconds = time / NSEC_PER_SEC;
+	u32 fraction = time % NSEC_PER_SEC;
+	char *digit;
+
+	if (!cache->time_size || seconds != cache->seconds)
+		cache->time_size = scnprintf(cache->time_text, sizeof(cache->time_text),
+					     "%5" PRIu64 ".%0*d: ", seconds, digits, 0);
+	cache->seconds = seconds;
+	cache->time = time;
+
+	if (!symbol_conf.nanosecs)
+		fraction /= NSEC_PER_USEC;
+	for (digit = cache->time_text + cache->time_size - strlen(": "); digits--; fraction /= 10)
+		*--digit = '0' + fraction % 10;
+}
+
+static void put(const char *text, int size)
+{
+	fwrite_unlocked(text, 1, size, stdout);
+}
+
+static void put_blanks(int nr)
+{
+	static const char blanks[256] = { [0 ... 255] = ' ' };
+
+	for (; nr > 0; nr -= sizeof(blanks))
+		put(blanks, min_t(int, nr, sizeof(blanks)));
+}
+
+void line_cache__print(struct line_cache *cache, const struct cached_line *line, u64 time,
+		       int indent, int padding)
+{
+	int done = 0;
+
+	for (int hole = 0; hole < LINE_NR_HOLES; hole++) {
+		if (!cached_line__has(line, hole))
+			continue;
+		put(line->text + done, line->holes[hole] - done);
+		done = line->holes[hole];
+
+		if (hole != LINE_HOLE_TIME) {
+			put_blanks(hole == LINE_HOLE_INDENT ? indent : padding);
+			continue;
+		}
+		if (time != cache->time || !cache->time_size)
+			set_time(cache, time);
+		put(cache->time_text, cache->time_size);
+	}
+	put(line->text + done, line->size - done);
+}

@@ -1,0 +1,95 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A hash table whose entries lie end to end in one block, and all go at once. */
+#include <errno.h>
+#include <linux/hash.h>
+#include <linux/kernel.h>
+#include <linux/zalloc.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "machine.h"
+#include "sample-cache.h"
+
+/* Enough for the branches in a few megabytes of hot code. Only the pages in use take memory. */
+#define MAX_BYTES	(32 * 1024 * 1024)
+#define BUCKET_BITS	17
+
+struct entry {
+	u64 next;		/* in the bucket */
+	u64 size;
+	struct sample_key key;
+	u64 value[];
+};
+
+int sample_cache__init(struct sample_cache *cache, void (*release)(void *value))
+{
+	*cache = (struct sample_cache) {
+		.release = release,
+		.first = 1,
+		.end = 1,
+		.buckets = calloc(1 << BUCKET_BITS, sizeof(*cache->buckets)),
+		.entries = malloc(MAX_BYTES),
+	};
+	return cache->buckets && cache->entries ? 0 : -ENOMEM;
+}
+
+static struct entry *entry_at(const struct sample_cache *cache, u64 name)
+{
+	return cache->entries + (name - cache->first);
+}
+
+static void empty(struct sample_cache *cache)
+{
+	for (u64 name = cache->first; name < cache->end; name += entry_at(cache, name)->size)
+		cache->release(entry_at(cache, name)->value);
+	cache->first = cache->end;
+}
+
+void sample_cache__exit(struct sample_cache *cache)
+{
+	empty(cache);
+	zfree(&cache->buckets);
+	zfree(&cache->entries);
+}
+
+static u64 *bucket_of(const struct sample_cache *cache, const struct sample_key *key)
+{
+	u64 where = (key->ip * GOLDEN_RATIO_64) ^ key->addr ^ (key->evsel_word << 24);
+	u64 who = key->tid ^ ((u64)key->cpu << 22) ^ ((u64)key->flags << 32) ^ (key->period << 44);
+
+	return &cache->buckets[hash_64(where + who * GOLDEN_RATIO_32, BUCKET_BITS)];
+}
+
+void *sample_cache__find(struct sample_cache *cache, const struct machine *machine,
+			 const struct sample_key *key)
+{
+	struct entry *entry;
+
+	if (cache->generation != machine->generation) {
+		cache->generation = machine->generation;
+		empty(cache);
+	}
+	for (u64 name = *bucket_of(cache, key); name >= cache->first; name = entry->next) {
+		entry = entry_at(cache, name);
+		if (!memcmp(&entry->key, key, sizeof(*key)))
+			return entry->value;
+	}
+	cache->missed = *key;
+	return NULL;
+}
+
+void *sample_cache__add(struct sample_cache *cache, size_t size)
+{
+	u64 *bucket = bucket_of(cache, &cache->missed);
+	struct entry *entry;
+
+	size = sizeof(*entry) + PERF_ALIGN(size, sizeof(u64));
+	if (cache->end - cache->first + size > MAX_BYTES)
+		empty(cache);
+
+	entry = entry_at(cache, cache->end);
+	*entry = (struct entry) { .next = *bucket, .size = size, .key = cache->missed };
+	*bucket = cache->end;
+	cache->end += size;
+	return entry->value;
+}

@@ -1,0 +1,60 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * Remember what a command has worked out for a sample.
+ *
+ * Hardware trace gives the same samples over and over. A cache holds a value for
+ * each distinct one. It is emptied when it is full, and when the generation of
+ * the machine changes.
+ */
+#ifndef __PERF_SAMPLE_CACHE_H
+#define __PERF_SAMPLE_CACHE_H
+
+#include <linux/types.h>
+#include <stddef.h>
+
+struct evsel;
+struct machine;
+
+/* A member that does not bear on the value is best left 0. There is no padding. */
+struct sample_key {
+	union {
+		const struct evsel *evsel;
+		u64 evsel_word;
+	};
+	u64 ip;
+	union {
+		u64 addr;
+		u64 time_slice;
+	};
+	u64 period;
+	u32 pid, tid, cpu;
+	union {
+		u32 flags;
+		u32 parallelism;
+	};
+	u32 insn;
+	u16 misc;
+	u8 insn_len, cpumode;
+};
+
+struct sample_cache {
+	void (*release)(void *value);	/* puts the references that a value holds */
+	u64 generation;
+	/* Entries are named by the number of bytes ever added before them, so old names stay old. */
+	u64 first, end;
+	u64 *buckets;
+	void *entries;
+	struct sample_key missed;
+};
+
+int sample_cache__init(struct sample_cache *cache, void (*release)(void *value));
+/* Also takes a cache that is all zeros. Call it before the machine is deleted. */
+void sample_cache__exit(struct sample_cache *cache);
+
+/* The value for @key, or NULL. A value is valid until the next call on the cache. */
+void *sample_cache__find(struct sample_cache *cache, const struct machine *machine,
+			 const struct sample_key *key);
+/* Room for the value that sample_cache__find() last missed. @size is at most 1 MiB. */
+void *sample_cache__add(struct sample_cache *cache, size_t size);
+
+#endif /* __PERF_SAMPLE_CACHE_H */
