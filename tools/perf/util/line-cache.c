@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Keep the drafts of lines, and fill in their holes without printf(). */
+#include <errno.h>
 #include <inttypes.h>
 #include <linux/kernel.h>
 #include <linux/time64.h>
-#include <linux/zalloc.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,16 +20,12 @@ static void release(void *value)
 	thread__put(line->thread);
 }
 
-bool line_cache__start(struct line_cache *cache)
+int line_cache__init(struct line_cache *cache)
 {
-	if (cache->started)
-		return cache->draft;
-
-	cache->started = true;
-	cache->new = malloc(sizeof(*cache->new) + MAX_LINE);
+	*cache = (struct line_cache) { .new = malloc(sizeof(*cache->new) + MAX_LINE) };
 	if (cache->new && !sample_cache__init(&cache->lines, release))
 		cache->draft = fmemopen(cache->new->text, MAX_LINE, "w");
-	return cache->draft;
+	return cache->draft ? 0 : -ENOMEM;
 }
 
 void line_cache__exit(struct line_cache *cache)
@@ -38,7 +34,6 @@ void line_cache__exit(struct line_cache *cache)
 		fclose(cache->draft);
 	free(cache->new);
 	sample_cache__exit(&cache->lines);
-	memset(cache, 0, sizeof(*cache));
 }
 
 FILE *line_cache__draft(struct line_cache *cache)

@@ -32,8 +32,8 @@ struct cached_line {
 
 struct line_cache {
 	struct sample_cache lines;
-	bool started, drafting;
-	FILE *draft;			/* NULL if the cache cannot be used */
+	bool drafting;
+	FILE *draft;
 	struct cached_line *new;	/* where @draft writes to */
 	/* The last time printed, and its text */
 	u64 time, seconds;
@@ -41,8 +41,8 @@ struct line_cache {
 	char time_text[40];
 };
 
-/* Can the cache be used? The first call sets it up. */
-bool line_cache__start(struct line_cache *cache);
+/* line_cache__exit() is due even if this fails, and also takes a cache that is all zeros. */
+int line_cache__init(struct line_cache *cache);
 void line_cache__exit(struct line_cache *cache);
 
 /* After sample_cache__find() has missed in @cache->lines: the stream to print the line to */
