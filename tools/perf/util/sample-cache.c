@@ -12,7 +12,10 @@
 
 /* Enough for the branches in a few megabytes of hot code. Only the pages in use take memory. */
 #define MAX_BYTES	(32 * 1024 * 1024)
-#define BUCKET_BITS	17
+#define MIN_BITS	10
+#define MAX_BITS	18
+/* A bucket for every so many bytes of entries. Too many buckets would each miss the TLB. */
+#define BUCKET_BYTES	(MAX_BYTES >> MAX_BITS)
 
 struct entry {
 	u64 next;		/* in the bucket */
@@ -27,7 +30,8 @@ int sample_cache__init(struct sample_cache *cache, void (*release)(void *value))
 		.release = release,
 		.first = 1,
 		.end = 1,
-		.buckets = calloc(1 << BUCKET_BITS, sizeof(*cache->buckets)),
+		.bits = MIN_BITS,
+		.buckets = calloc(1 << MAX_BITS, sizeof(*cache->buckets)),
 		.entries = malloc(MAX_BYTES),
 	};
 	return cache->buckets && cache->entries ? 0 : -ENOMEM;
@@ -38,9 +42,12 @@ static struct entry *entry_at(const struct sample_cache *cache, u64 name)
 	return cache->entries + (name - cache->first);
 }
 
+#define for_each_name(name, cache) \
+	for (u64 name = (cache)->first; name < (cache)->end; name += entry_at(cache, name)->size)
+
 static void empty(struct sample_cache *cache)
 {
-	for (u64 name = cache->first; name < cache->end; name += entry_at(cache, name)->size)
+	for_each_name(name, cache)
 		cache->release(entry_at(cache, name)->value);
 	cache->first = cache->end;
 }
@@ -57,7 +64,7 @@ static u64 *bucket_of(const struct sample_cache *cache, const struct sample_key 
 	u64 where = (key->ip * GOLDEN_RATIO_64) ^ key->addr ^ (key->evsel_word << 24);
 	u64 who = key->tid ^ ((u64)key->cpu << 22) ^ ((u64)key->flags << 32) ^ (key->period << 44);
 
-	return &cache->buckets[hash_64(where + who * GOLDEN_RATIO_32, BUCKET_BITS)];
+	return &cache->buckets[hash_64(where + who * GOLDEN_RATIO_32, cache->bits)];
 }
 
 void *sample_cache__find(struct sample_cache *cache, const struct machine *machine,
@@ -78,18 +85,31 @@ void *sample_cache__find(struct sample_cache *cache, const struct machine *machi
 	return NULL;
 }
 
+static void link_entry(struct sample_cache *cache, u64 name)
+{
+	struct entry *entry = entry_at(cache, name);
+	u64 *bucket = bucket_of(cache, &entry->key);
+
+	entry->next = *bucket;
+	*bucket = name;
+}
+
 void *sample_cache__add(struct sample_cache *cache, size_t size)
 {
-	u64 *bucket = bucket_of(cache, &cache->missed);
 	struct entry *entry;
 
 	size = sizeof(*entry) + PERF_ALIGN(size, sizeof(u64));
 	if (cache->end - cache->first + size > MAX_BYTES)
 		empty(cache);
+	if (cache->end - cache->first > (u64)BUCKET_BYTES << cache->bits) {
+		memset(cache->buckets, 0, sizeof(*cache->buckets) << cache->bits++);
+		for_each_name(name, cache)
+			link_entry(cache, name);
+	}
 
 	entry = entry_at(cache, cache->end);
-	*entry = (struct entry) { .next = *bucket, .size = size, .key = cache->missed };
-	*bucket = cache->end;
+	*entry = (struct entry) { .size = size, .key = cache->missed };
+	link_entry(cache, cache->end);
 	cache->end += size;
 	return entry->value;
 }

@@ -43,6 +43,7 @@ struct sample_cache {
 	/* Entries are named by the number of bytes ever added before them, so old names stay old. */
 	u64 first, end;
 	u64 *buckets;
+	unsigned int bits;		/* of the hash that are in use */
 	void *entries;
 	struct sample_key missed;
 };
