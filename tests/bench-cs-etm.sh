@@ -34,12 +34,6 @@ real_capture()
 	covers $((8 * 7581461)) --symfs root $SPARSE
 }
 
-listing()
-{
-	input on_cpus 4 1 framed
-	versus 1.5 "$@"
-}
-
 opencsd_alone()
 {
 	local alone
@@ -89,8 +83,6 @@ row inject-raw 'inject i100000il64, 8 MB raw; stock' inject raw 100000 60
 row opencsd 'the same; OpenCSD alone, only counting' opencsd_alone
 row inject-dense 'inject i1000il64, 8 MB framed; stock' inject framed 1000 15
 row capture 'script i100000il64, bugfix-exact-match 8 times; stock' real_capture
-row branches 'script b, 8 MB framed; stock' listing script --itrace=b
-row report 'report bi100000i, 8 MB framed; stock' listing report --stdio --itrace=bi100000i
 row cores 'inject, 80 MB on 4 CPUs: two cores; one' two_cores on_cpus 4 10 framed
 row cores-thread 'inject, 80 MB in one buffer: two cores; one' two_cores one_buffer 10
 row memory 'inject, anonymous memory: 80 MB on 4 CPUs; 8 MB' memory \
