@@ -52,6 +52,7 @@ struct cached_entry *hist_cache__find(struct hist_cache *cache, struct machine *
 				      struct evsel *evsel, struct perf_sample *sample,
 				      int parallelism)
 {
+	struct hists *hists = evsel__hists(evsel);
 	struct cached_entry *entry;
 
 	if (!cache->started)
@@ -74,6 +75,11 @@ struct cached_entry *hist_cache__find(struct hist_cache *cache, struct machine *
 		.tid = sample->tid,
 		.cpu = cache->by_cpu ? sample->cpu : 0,
 		.parallelism = parallelism,
+		/*
+		 * By symbol but not by dso, addresses without a symbol have no consistent
+		 * order. Any new entry can then change which one a search ends at.
+		 */
+		.nr_entries = hists__has(hists, sym) && !hists__has(hists, dso) ? hists->nr_entries : 0,
 		.cpumode = sample->cpumode,
 	});
 	cache->missed = !entry;

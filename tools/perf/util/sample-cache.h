@@ -32,7 +32,10 @@ struct sample_key {
 		u32 flags;
 		u32 parallelism;
 	};
-	u32 insn;
+	union {
+		u32 insn;
+		u32 nr_entries;
+	};
 	u16 misc;
 	u8 insn_len, cpumode;
 };
