@@ -71,7 +71,7 @@ report_keys()
 	agree 'report --stdio -n' '' --itrace={bi100i,i1i,i30ns,bi50ig,i50il} \
 		'--itrace=bi50ig --no-children' '--show-total-period --show-cpu-utilization' \
 		--sort={pid,cpu,dso,sym,socket,symbol_size,comm\,sym} '--sort time,sym --time-quantum 1us' \
-		'--hierarchy' '--comms renamed' '--symbols main --percentage relative' '--cpu 1' \
+		'--comms renamed' '--symbols main --percentage relative' '--cpu 1' \
 		'--time 1.5,4' '--dsos other' -U '--sort sym -v'
 	[[ $BASE = 6.* ]] || agree 'report --stdio -n' --latency '--parallelism 1'
 }

@@ -158,6 +158,8 @@ int cs_etm_synth__init(struct cs_etm_synth *synth, struct perf_session *session,
 
 void cs_etm_synth__exit(struct cs_etm_synth *synth)
 {
+	for (int event = 0; event < CS_ETM_NR_EVENTS; event++)
+		perf_sample__exit(&synth->events[event].sample);
 	zfree(&synth->event);
 	zfree(&synth->chain);
 	zfree(&synth->branches);
@@ -195,7 +197,9 @@ static void add_insn(struct cs_etm_synth *synth, const struct cs_etm_sample *fro
 {
 	size_t size;
 
-	if (!from->ip || synth->opts->setup.quick)
+	sample->insn_len = 0;
+	memset(sample->insn, 0, sizeof(sample->insn));
+	if (!synth->session->itrace_synth_opts->insn_bytes || !from->ip || synth->opts->setup.quick)
 		return;
 	size = code_window__read(&synth->window, from->task, from->ip, sample->insn, 4);
 	sample->insn_len =
@@ -246,40 +250,39 @@ int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
 			 const struct cs_etm_sample *from)
 {
 	const struct itrace_synth_opts *itrace = &synth->opts->itrace;
+	struct perf_sample *sample = &synth->events[event].sample;
 	struct perf_synth_intel_evt raw;
-	struct perf_sample sample;
 	u32 flags = from->flags;
-	int err;
 
 	if (synth->nr_samples++ < itrace->initial_skip)
 		return 0;
 
-	perf_sample__init(&sample, /*all=*/true);
-	sample.id = synth->events[event].id;
-	sample.stream_id = sample.id;
-	sample.pid = from->task->pid;
-	sample.tid = from->task->tid;
+	sample->id = synth->events[event].id;
+	sample->stream_id = sample->id;
+	sample->pid = from->task->pid;
+	sample->tid = from->task->tid;
 	if (from->task->unsure)
-		forget_other_process(&synth->session->machines.host, sample.pid);
-	sample.cpu = from->cpu;
-	sample.cpumode = cpumode_of(synth, from);
-	sample.time = from->time;
-	sample.ip = from->ip;
-	sample.addr = from->addr;
-	sample.period = from->period;
-	sample.flags = flags;
-	sample.insn_cnt = from->insn_cnt;
-	sample.cyc_cnt = from->cyc_cnt;
-	add_insn(synth, from, &sample);
+		forget_other_process(&synth->session->machines.host, sample->pid);
+	sample->cpu = from->cpu;
+	sample->cpumode = cpumode_of(synth, from);
+	sample->time = from->time;
+	sample->ip = from->ip;
+	sample->addr = from->addr;
+	sample->period = from->period;
+	sample->flags = flags;
+	sample->insn_cnt = from->insn_cnt;
+	sample->cyc_cnt = from->cyc_cnt;
+	sample->callchain = NULL;
+	add_insn(synth, from, sample);
 
 	if (event == CS_ETM_EVENT_BRANCHES) {
 		if (itrace->inject) {
-			sample.raw_data = &flags;
-			sample.raw_size = sizeof(flags);
+			sample->raw_data = &flags;
+			sample->raw_size = sizeof(flags);
 		}
 		/* In its branch mode, perf report takes nothing but branch stacks. */
 		if (itrace->last_branch) {
-			sample.branch_stack = synth->branches;
+			sample->branch_stack = synth->branches;
 			synth->branches->nr = 1;
 			synth->branches->hw_idx = ~0ULL;
 			synth->branches->entries[0] = (struct branch_entry) {
@@ -289,20 +292,17 @@ int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
 		}
 	} else {
 		if (itrace->callchain)
-			add_callchain(synth, from->stack, false, &sample);
+			add_callchain(synth, from->stack, false, sample);
 		if (itrace->last_branch)
-			add_branches(synth, from->stack, false, &sample);
+			add_branches(synth, from->stack, false, sample);
 	}
 	if (event == CS_ETM_EVENT_EXCEPTIONS) {
 		memset(&raw, 0, sizeof(raw));
 		raw.type = CFE_INTR;
 		raw.ip = true;
 		raw.vector = from->exception;
-		sample.raw_data = perf_synth__raw_data(&raw);
-		sample.raw_size = perf_synth__raw_size(raw);
+		sample->raw_data = perf_synth__raw_data(&raw);
+		sample->raw_size = perf_synth__raw_size(raw);
 	}
-
-	err = hand_over(synth, event, &sample);
-	perf_sample__exit(&sample);
-	return err;
+	return hand_over(synth, event, sample);
 }

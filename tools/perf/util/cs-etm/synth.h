@@ -4,11 +4,11 @@
 #define __PERF_CS_ETM_SYNTH_H
 
 #include "cs-etm-decoder/cs-etm-api.h"
+#include "sample.h"
 
 struct cs_etm_options;
 struct cs_etm_stack;
 struct evsel;
-struct perf_sample;
 
 enum cs_etm_event {
 	CS_ETM_EVENT_BRANCHES,
@@ -35,6 +35,8 @@ struct cs_etm_synth {
 	struct code_window window;
 	struct cs_etm_synth_event {
 		u64 id, sample_type, branch_sample_type;
+		/* Used over again: to clear one and look up its evsel takes as long as to fill it in. */
+		struct perf_sample sample;
 	} events[CS_ETM_NR_EVENTS];
 	u32 branch_filter;
 	u64 nr_samples;
