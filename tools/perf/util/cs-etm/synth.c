@@ -252,7 +252,7 @@ int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
 	const struct itrace_synth_opts *itrace = &synth->opts->itrace;
 	struct perf_sample *sample = &synth->events[event].sample;
 	struct perf_synth_intel_evt raw;
-	u32 flags = from->flags;
+	int err;
 
 	if (synth->nr_samples++ < itrace->initial_skip)
 		return 0;
@@ -269,7 +269,7 @@ int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
 	sample->ip = from->ip;
 	sample->addr = from->addr;
 	sample->period = from->period;
-	sample->flags = flags;
+	sample->flags = from->flags;
 	sample->insn_cnt = from->insn_cnt;
 	sample->cyc_cnt = from->cyc_cnt;
 	sample->callchain = NULL;
@@ -277,8 +277,8 @@ int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
 
 	if (event == CS_ETM_EVENT_BRANCHES) {
 		if (itrace->inject) {
-			sample->raw_data = &flags;
-			sample->raw_size = sizeof(flags);
+			sample->raw_data = &sample->flags;
+			sample->raw_size = sizeof(sample->flags);
 		}
 		/* In its branch mode, perf report takes nothing but branch stacks. */
 		if (itrace->last_branch) {
@@ -304,5 +304,8 @@ int cs_etm_synth__sample(struct cs_etm_synth *synth, enum cs_etm_event event,
 		sample->raw_data = perf_synth__raw_data(&raw);
 		sample->raw_size = perf_synth__raw_size(raw);
 	}
-	return hand_over(synth, event, sample);
+
+	err = hand_over(synth, event, sample);
+	sample->raw_data = NULL;
+	return err;
 }
