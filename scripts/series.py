@@ -8,6 +8,7 @@ the last one. So what is built is what is exported.
   series.py apply BASE [PATCH]  check out the series, or up to PATCH
   series.py diff BASE           show what was edited in the checkout
   series.py refresh BASE PATCH  fold those edits into PATCH
+  series.py reroll BASE         renew the context of hunks that lost theirs
   series.py list BASE           print each patch's commit and name
   series.py commit BASE [PATCH] print the commit of the series, or of PATCH
   series.py check               find what no series names
@@ -58,6 +59,33 @@ class Hunk(NamedTuple):
         """The text before the change for "-", and after it for "+"."""
         return "".join(line[1:] for line in self.body.splitlines(True)
                        if line[0] in (" ", sign))
+
+    def limited_to(self, names: list[str]) -> "Hunk":
+        heading = ONLY.sub("", self.heading)
+        return self._replace(heading=heading.replace(
+            " @@", f" @@ [{' '.join(names)}]", 1))
+
+    def refit(self, text: str) -> "Hunk":
+        """The same change with TEXT's context, if it has only one place."""
+        lines = self.body.splitlines(True)
+        changes = [n for n, line in enumerate(lines) if line[0] != " "]
+        first, end = changes[0], changes[-1] + 1
+        have = [" " + line for line in text.splitlines(True)]
+        for start, stop in (0, end), (first, len(lines)), (first, end):
+            old = [" " + line[1:] for line in lines[start:stop]
+                   if line[0] != "+"]
+            places = [n for n in range(len(have))
+                      if old and have[n:n + len(old)] == old]
+            if len(places) == 1:
+                at = places[0] + first - start
+                after = places[0] + len(old) - (stop - end)
+                body = have[:at][-1:] + lines[first:end] + have[after:][:1]
+                was, now = (sum(line[0] != sign for line in body)
+                            for sign in "+-")
+                at = max(at, 1)
+                return Hunk(self.path, f"@@ -{at},{was} +{at},{now} @@\n",
+                            "".join(body))
+        return self
 
 
 def parse_diff(diff: str) -> list[Hunk]:
@@ -403,6 +431,33 @@ class Repo:
         hunks.sort(key=lambda hunk: hunk.path)
         patch.path.write_text(patch.header + "---\n" + format_diff(hunks))
 
+    def renew(self, patch: Patch, parent: str) -> None:
+        """The other bases keep the hunk that this one no longer fits."""
+        self.stage(patch, parent, [])
+        texts = {hunk.path: self.read(hunk.path) for hunk in patch.hunks}
+        hunks = []
+        for hunk in patch.all_hunks:
+            new = hunk
+            if hunk in patch.hunks:
+                text = texts[hunk.path]
+                new = hunk if hunk.side("-") in text else hunk.refit(text)
+                texts[hunk.path] = text.replace(new.side("-"), new.side("+"))
+            others = [base for base in bases() if base != self.base
+                      and serves(hunk.heading, base)]
+            if new != hunk and others and patch.path.parent.name != self.base:
+                hunks += [hunk.limited_to(others), new.limited_to([self.base])]
+            else:
+                hunks.append(new)
+        if hunks != patch.all_hunks:
+            patch.path.write_text(patch.header + "---\n" + format_diff(hunks))
+            print(f"  REROLL  {patch.name}")
+
+    def reroll(self) -> None:
+        parent = self.import_base()
+        for index, patch in enumerate(self.patches):
+            self.renew(patch, parent)
+            parent = self.commit_patch(read_series(self.base)[index], parent)
+
     def refresh(self, patch: Patch) -> None:
         edits = self.git("diff", "-U2", "HEAD")
         upto = self.patches[:self.patches.index(patch) + 1]
@@ -439,6 +494,8 @@ def main(verb: str, base: str, name: str = "") -> None:
         print(repo.git("diff", "HEAD"), end="")
     elif verb == "refresh":
         repo.refresh(repo.find(name))
+    elif verb == "reroll":
+        repo.reroll()
     elif verb == "list":
         for patch, commit in zip(repo.patches, repo.commits()[1:]):
             print(commit, patch.name)

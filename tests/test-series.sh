@@ -101,8 +101,13 @@ no_fuzz()
 	small_project
 	sed -i s/4/four/ linux/tools/perf/Makefile.perf
 	stops_with 'five.patch does not apply to base 7.3' project/scripts/series.py apply 7.3
+	project/scripts/series.py reroll 7.3 | grep -x '  REROLL  patches/7.3/five.patch'
+	project/scripts/series.py apply 7.3
+	same 'the file' "$(xargs <project/build/7.3/src/tools/perf/Makefile.perf)" '1 2 3 four five 6 7 8 9'
+	sed -i s/5/V/ linux/tools/perf/Makefile.perf
+	stops_with 'five.patch does not apply to base 7.3' project/scripts/series.py reroll 7.3
 }
-check 'a patch that would need fuzz is refused by name' no_fuzz
+check 'a patch that would need fuzz is refused by name, and reroll renews its context' no_fuzz
 
 left_out()
 {
@@ -113,6 +118,18 @@ left_out()
 	grep -q stray.patch out
 }
 check 'a patch or file that is in no series is found' left_out
+
+one_way()
+{
+	local header=$PWD/auxtrace/up.h
+
+	mkdir auxtrace
+	printf '/* SPDX-License-Identifier: GPL-2.0 */\n#include "auxtrace/loss.h"\n' >"$header"
+	"$TOP/scripts/lint" "$header"
+	echo '#include "cs-etm/queue.h"' >>"$header"
+	stops_with 'queue.h": auxtrace/ may not use this header' "$TOP/scripts/lint" "$header"
+}
+check 'lint refuses an include that runs the wrong way' one_way
 
 picks_base()
 {

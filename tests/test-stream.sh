@@ -105,7 +105,7 @@ check_bases 'events that wait for a quiet CPU are not kept in memory' waiting
 quick()
 {
 	"$1" "$2"
-	same samples "$(timeout 15 "$PERF" script --symfs root "${EACH[@]}" 2>err | wc -l)" $((4 * $2))
+	same samples "$(ulimit -t 15; "$PERF" script --symfs root "${EACH[@]}" 2>err | wc -l)" $((4 * $2))
 }
 check_bases 'one address that is mapped again and again takes linear time' quick remaps 100000
 check_bases 'so does a chain of forks' quick forks 30000
