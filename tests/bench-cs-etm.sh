@@ -6,11 +6,11 @@
 INJECT=(inject -i perf.data -o "$SCRATCH/injected" --strip)
 SPARSE=--itrace=i100000il64
 
-# The periods say which instruction of the run each sample is.
+# The periods say which instruction of the run each sample is. One that ends a stretch is outside them.
 injected_samples_are_true()
 {
 	"$PERF" script -i "$SCRATCH/injected" -F cpu,period,ip | tr -d '[]' |
-		awk -v share="$(<share)" '{ done[$1] += $2; printf "%.0f %s\n", $1 * share + done[$1], $3 }' |
+		awk -v share="$(<share)" '$2 > 1 { done[$1] += $2; printf "%.0f %s\n", $1 * share + done[$1], $3 }' |
 		sort -n >"$SCRATCH/samples"
 	cut -d ' ' -f 1 "$SCRATCH/samples" | "$RUNS" pick app.log >"$SCRATCH/true"
 	cut -d ' ' -f 2 "$SCRATCH/samples" | cmp - "$SCRATCH/true"

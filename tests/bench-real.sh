@@ -26,7 +26,8 @@ board_recordings()
 		user lua lua5.4 run.lua
 		user sqlite sqlite3 :memory: <run.sql
 		user gcc gcc -O2 -S -o /dev/null run.c
-		perf record -e cs_etm// -m ,16M -a --kcore -o system.data sh -c 'ls -l /usr/bin | sort'
+		# The copy of kcore over 9p makes more context switches than the usual ring holds.
+		perf record -e cs_etm// -m 8M,16M -a --kcore -o system.data ls -l /
 	END
 	HOME=$PWD "$TOP/scripts/board" --base 7.3 bash record >log 2>&1 || { cat log >&2; false; }
 }
