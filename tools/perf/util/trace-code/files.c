@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/utsname.h>
 
 #include "auxtrace-core.h"
@@ -22,6 +24,9 @@
 #include "util.h"
 #include "vdso.h"
 
+/* Smaller files are copied: there can be more of them than a process may have mappings. */
+#define MIN_MAPPED	(1 << 20)
+
 struct file {
 	struct code_image image;
 	struct list_head node;
@@ -31,6 +36,7 @@ struct file {
 	bool checked;
 	struct code_elf_facts elf;
 	int cause;		/* why it must not be used */
+	u8 *data;		/* @bytes, or the whole file if it could be mapped */
 	size_t size;
 	u8 bytes[];
 };
@@ -42,6 +48,18 @@ static bool is_other_kernel(const struct machine *machine)
 	struct utsname uts;
 
 	return release && !uname(&uts) && strcmp(release, uts.release);
+}
+
+static void map_file(struct file *file, int fd)
+{
+	struct stat st;
+	void *data = fstat(fd, &st) ? MAP_FAILED :
+				      mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+
+	if (data != MAP_FAILED) {
+		file->data = data;
+		file->size = st.st_size;
+	}
 }
 
 static int check(struct file *file, struct dso *dso)
@@ -63,6 +81,8 @@ static int check(struct file *file, struct dso *dso)
 		cause = AUXTRACE_LOSS_BUILD_ID;
 	else
 		code_elf_facts__read(&file->elf, fd);
+	if (file->elf.code_end >= MIN_MAPPED)
+		map_file(file, fd);
 	dso__data_put_fd(dso);
 
 	/*
@@ -88,15 +108,27 @@ static void check_once(struct file *file)
 		note_out_of_memory();
 }
 
-static ssize_t read_dso(struct code_image *image, u64 offset, u8 *buf, size_t size)
+static ssize_t read_bytes(struct code_image *image, u64 offset, u8 **buf, size_t size)
+{
+	struct file *file = container_of(image, struct file, image);
+
+	if (offset >= file->size)
+		return 0;
+	*buf = file->data + offset;
+	return min_t(u64, size, file->size - offset);
+}
+
+static ssize_t read_dso(struct code_image *image, u64 offset, u8 **buf, size_t size)
 {
 	struct file *file = container_of(image, struct file, image);
 	struct dso *dso = map__dso(file->map);
 	ssize_t ret = 0;
 
 	check_once(file);
+	if (!file->cause && file->data)
+		return read_bytes(image, offset, buf, size);
 	if (!file->cause && offset <= (u64)INT64_MAX - size)
-		ret = dso__data_read_offset(dso, file->machine, offset, buf, size);
+		ret = dso__data_read_offset(dso, file->machine, offset, *buf, size);
 
 	if (ret <= 0)
 		note_out_of_memory();
@@ -105,24 +137,13 @@ static ssize_t read_dso(struct code_image *image, u64 offset, u8 *buf, size_t si
 	return file->cause ? -file->cause : max_t(ssize_t, ret, 0);
 }
 
-static ssize_t read_kernel(struct code_image *image, u64 offset, u8 *buf, size_t size)
+static ssize_t read_kernel(struct code_image *image, u64 offset, u8 **buf, size_t size)
 {
 	struct file *file = container_of(image, struct file, image);
 
 	/* This finds the file, and where in it the map starts. */
 	map__load(file->map);
 	return read_dso(image, auxtrace_map__offset(file->map, file->start + offset), buf, size);
-}
-
-static ssize_t read_bytes(struct code_image *image, u64 offset, u8 *buf, size_t size)
-{
-	struct file *file = container_of(image, struct file, image);
-
-	if (offset >= file->size)
-		return 0;
-	size = min_t(u64, size, file->size - offset);
-	memcpy(buf, file->bytes + offset, size);
-	return size;
 }
 
 static struct file *new_file(struct list_head *list, const char *name, size_t size)
@@ -172,7 +193,7 @@ struct code_image *code_image__new_bytes(struct list_head *list, const char *nam
 	if (!file)
 		return NULL;
 	if (size) {
-		memcpy(file->bytes, bytes, size);
+		file->data = memcpy(file->bytes, bytes, size);
 		file->image.read = read_bytes;
 	}
 	return &file->image;
@@ -197,6 +218,8 @@ void code_images__delete(struct list_head *list)
 	struct file *file, *next;
 
 	list_for_each_entry_safe(file, next, list, node) {
+		if (file->map && file->data)
+			munmap(file->data, file->size);
 		map__put(file->map);
 		free(file);
 	}

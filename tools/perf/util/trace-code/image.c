@@ -58,17 +58,18 @@ static void load(void *arg)
 {
 	struct request *req = arg;
 	struct code_chunk *chunk;
-	u8 buf[CODE_CHUNK_SIZE];
+	u8 buf[CODE_CHUNK_SIZE], *data = buf;
 	ssize_t ret;
-	size_t size;
+	size_t size, copied;
 
 	/* Another worker may have asked first. */
 	if (find(req))
 		return;
 
-	ret = req->image->read(req->image, req->offset, buf, sizeof(buf));
+	ret = req->image->read(req->image, req->offset, &data, sizeof(buf));
 	size = max_t(ssize_t, ret, 0);
-	chunk = ret == CODE_IMAGE_NO_MEMORY ? NULL : malloc(sizeof(*chunk) + size);
+	copied = data == buf ? size : 0;
+	chunk = ret == CODE_IMAGE_NO_MEMORY ? NULL : malloc(sizeof(*chunk) + copied);
 	if (!chunk) {
 		req->chunks->no_memory = true;
 		return;
@@ -77,7 +78,7 @@ static void load(void *arg)
 	chunk->offset = req->offset;
 	chunk->size = size;
 	chunk->cause = ret < 0 ? -ret : AUXTRACE_LOSS_NO_CODE;
-	memcpy(chunk->data, buf, size);
+	chunk->data = data == buf ? memcpy(chunk->copy, buf, copied) : data;
 
 	pthread_mutex_lock(&req->chunks->lock);
 	chunk->next = *bucket(req);

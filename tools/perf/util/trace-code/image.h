@@ -30,9 +30,9 @@ struct code_image {
 	/*
 	 * Called on the main thread alone. Returns the number of bytes read, or
 	 * minus an enum auxtrace_loss_cause, or CODE_IMAGE_NO_MEMORY. NULL if
-	 * there is nothing to read.
+	 * there is nothing to read. It fills @*buf, or points it at bytes that last.
 	 */
-	ssize_t (*read)(struct code_image *image, u64 offset, u8 *buf, size_t size);
+	ssize_t (*read)(struct code_image *image, u64 offset, u8 **buf, size_t size);
 };
 
 struct code_chunk {
@@ -41,7 +41,8 @@ struct code_chunk {
 	u64 offset;
 	u32 size;
 	int cause;		/* why there is no more than @size */
-	u8 data[];
+	const u8 *data;
+	u8 copy[];
 };
 
 struct code_chunks {
