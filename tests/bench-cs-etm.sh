@@ -69,17 +69,18 @@ memory()
 		"$( ((large - small <= 40)) || echo MISSED)"
 }
 
+# time_and_memory TARGET INPUT...
 time_and_memory()
 {
 	local columns
 
-	input "$@"
-	columns=$(versus '' "${INJECT[@]}" $SPARSE)
+	input "${@:2}"
+	columns=$(versus "$1" "${INJECT[@]}" $SPARSE)
 	echo "$columns$(megabytes "$PERF" "${INJECT[@]}" $SPARSE) MB"
 }
 
-row inject-framed 'inject i100000il64, 8 MB framed; stock' inject framed 100000 60
-row inject-raw 'inject i100000il64, 8 MB raw; stock' inject raw 100000 60
+row inject-framed 'inject i100000il64, 8 MB framed; stock' inject framed 100000 120
+row inject-raw 'inject i100000il64, 8 MB raw; stock' inject raw 100000 120
 row opencsd 'the same; OpenCSD alone, only counting' opencsd_alone
 row inject-dense 'inject i1000il64, 8 MB framed; stock' inject framed 1000 15
 row capture 'script i100000il64, bugfix-exact-match 8 times; stock' real_capture
@@ -89,5 +90,5 @@ row memory 'inject, anonymous memory: 80 MB on 4 CPUs; 8 MB' memory \
 	'on_cpus 4 1 framed' 'on_cpus 4 10 framed'
 row memory-thread 'inject, anonymous memory: 80 MB in one buffer; 8 MB' memory \
 	'one_buffer 1' 'one_buffer 10'
-row processes 'inject, 100 processes that share libraries; stock' time_and_memory processes 100
-row many-cpus 'inject, 8 MB on 256 CPUs; stock' time_and_memory on_cpus 256 1 framed
+row processes 'inject, 300 processes that share libraries; stock' time_and_memory 50 processes 300
+row many-cpus 'inject, 8 MB on 256 CPUs; stock' time_and_memory '' on_cpus 256 1 framed

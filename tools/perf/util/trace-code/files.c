@@ -199,6 +199,17 @@ struct code_image *code_image__new_bytes(struct list_head *list, const char *nam
 	return &file->image;
 }
 
+struct code_image *code_image__new_file(struct list_head *list, const char *name, int fd)
+{
+	struct file *file = new_file(list, name, 0);
+
+	if (!file)
+		return NULL;
+	map_file(file, fd);
+	file->image.read = read_bytes;
+	return file->data ? &file->image : NULL;
+}
+
 u64 code_image__code_end(struct code_image *image)
 {
 	struct file *file = container_of(image, struct file, image);
@@ -218,7 +229,7 @@ void code_images__delete(struct list_head *list)
 	struct file *file, *next;
 
 	list_for_each_entry_safe(file, next, list, node) {
-		if (file->map && file->data)
+		if (file->data && file->data != file->bytes)
 			munmap(file->data, file->size);
 		map__put(file->map);
 		free(file);

@@ -22,6 +22,8 @@ struct code_image *code_image__new_kernel(struct list_head *list, struct machine
 /* A copy of @size bytes, which may be none */
 struct code_image *code_image__new_bytes(struct list_head *list, const char *name,
 					 const void *bytes, size_t size);
+/* The file that is open as @fd, by offset */
+struct code_image *code_image__new_file(struct list_head *list, const char *name, int fd);
 
 /* The map that an image was made from, or NULL */
 struct map *code_image__map(const struct code_image *image);

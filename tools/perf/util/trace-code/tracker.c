@@ -1,15 +1,20 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Follow forks, execs, mappings and patched text, ahead of perf's own threads and maps. */
 #include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
 #include <linux/kernel.h>
 #include <linux/string.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "auxtrace-core.h"
+#include "auxtrace.h"
 #include "auxtrace/sideband.h"
+#include "data.h"
 #include "dso.h"
 #include "event.h"
 #include "intlist.h"
@@ -18,6 +23,7 @@
 #include "maps.h"
 #include "sample.h"
 #include "session.h"
+#include "symbol.h"
 #include "thread.h"
 #include "trace-code/files.h"
 #include "trace-code/tracker.h"
@@ -282,6 +288,7 @@ int code_tracker__add_event(struct code_tracker *tracker, union perf_event *even
 struct kernel {
 	struct code_tracker *tracker;
 	struct machine *machine;
+	struct code_image *kcore;
 	u32 space;
 	bool low;		/* it is a 32-bit one, and starts below the usual line */
 };
@@ -302,12 +309,42 @@ static int add_kernel_map(struct map *map, void *data)
 			   code_image__new_kernel(&tracker->images, kernel->machine, map));
 }
 
+static int add_kcore_segment(u64 start, u64 size, u64 offset, void *data)
+{
+	struct kernel *kernel = data;
+
+	return add_mapping(kernel->tracker, kernel->space, 0, start, size, offset, kernel->kcore);
+}
+
+/* Read the copy that perf record --kcore made. Returns false if there is none to use. */
+static bool add_kcore(struct kernel *kernel)
+{
+	struct perf_data *data = kernel->tracker->sideband->session->data;
+	char path[PATH_MAX];
+	bool is_64_bit, ok;
+	int fd;
+
+	scnprintf(path, sizeof(path), "%s/kcore_dir/kcore", data->path);
+	fd = data->is_dir ? open(path, O_RDONLY) : -1;
+	if (fd < 0)
+		return false;
+	kernel->kcore = code_image__new_file(&kernel->tracker->images, path, fd);
+	ok = kernel->kcore && !file__read_maps(fd, true, add_kcore_segment, kernel, &is_64_bit) &&
+	     is_64_bit;
+	close(fd);
+	return ok;
+}
+
 static int add_kernel(struct code_tracker *tracker, struct machine *machine, u32 space)
 {
 	struct kernel kernel = { .tracker = tracker, .machine = machine, .space = space };
 	struct map *map = machine ? machine__kernel_map(machine) : NULL;
 
 	if (!machine)
+		return 0;
+	/* perf inject needs no symbols, and those of the kernel take long to load. */
+	if (machine__is_host(machine) && add_kcore(&kernel) &&
+	    tracker->sideband->session->itrace_synth_opts->inject)
 		return 0;
 	if (map) {
 		/* With vmlinux or kcore, this changes what maps there are. */
