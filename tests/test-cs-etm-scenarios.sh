@@ -21,7 +21,7 @@ waypoints()
 
 	command -v llvm-mc-22 >/dev/null || skip 'llvm-mc-22 is not installed'
 	program=$("$TOP/scripts/cc" waypoints tests/cs-etm/waypoints.c \
-		tools/perf/util/cs-etm-decoder/cs-etm-insn-decoder.c)
+		tools/perf/util/cs-etm-decoder/cs-etm-insn-decoder.c -Itools/perf/util)
 	"$TOP/tests/cs-etm/waypoints.py" llvm-mc-22 "$program"
 }
 check "the table of A64 waypoints agrees with LLVM's disassembler" waypoints

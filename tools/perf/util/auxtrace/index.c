@@ -185,7 +185,7 @@ static int add_aux(struct aux_index *index, struct auxtrace_ring *ring,
 static int add_note(struct aux_index *index, const struct note *note)
 {
 	const struct auxtrace_aux *aux = &note->aux, *last;
-	u32 change = aux->nr << 1 | !note->out;
+	u32 change = 2 * aux->nr + !note->out;
 	struct auxtrace_ring *ring;
 
 	if (note->type == PERF_RECORD_EXIT) {
