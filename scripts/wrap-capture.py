@@ -133,9 +133,10 @@ def scenario(snapshot: Snapshot, buffer: str, repeat: int,
         yield f"thread {tid}; comm {snapshot.folder.name[:15]}"
         yield from (f"mmap {name}" for name in files)
 
-    for _ in range(repeat):
-        yield from (f"cpu {cpu}; start" for cpu in range(len(units)))
-        yield from (f"cpu {cpu}; stop" for cpu in range(1, len(units)))
+    # After another CPU has started, the same bytes again mean a stopped sink.
+    for cpus in [len(units)] + [1] * (repeat - 1):
+        yield from (f"cpu {cpu}; start" for cpu in reversed(range(cpus)))
+        yield from (f"cpu {cpu}; stop" for cpu in range(1, cpus))
         yield "cpu 0; stop capture=snapshot/" + \
             snapshot.buffers[buffer]["file"]
 

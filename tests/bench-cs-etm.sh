@@ -31,7 +31,7 @@ real_capture()
 {
 	input capture 8
 	versus 30 script --symfs root $SPARSE
-	covers $((8 * 7581461)) --symfs root $SPARSE
+	covers $((8 * 7581461 / 100000 * 100000)) --symfs root --itrace=i100000i
 }
 
 opencsd_alone()
