@@ -63,7 +63,8 @@ struct cached_entry *hist_cache__find(struct hist_cache *cache, struct machine *
 	/* With --children, a sample that has no callchain is added to the callers of the last one. */
 	if (sample->callchain && symbol_conf.cumulate_callchain)
 		cache->usable = false;
-	if (!cache->usable || sample->callchain || sample->branch_stack || !machine__is_host(machine))
+	if (!cache->usable || sample->callchain || sample->branch_stack ||
+	    !machine__is_host(machine) || sample_cache__rests(&cache->entries))
 		return NULL;
 
 	entry = sample_cache__find(&cache->entries, machine, &(struct sample_key) {

@@ -16,6 +16,7 @@
 #define MAX_BITS	18
 /* A bucket for every so many bytes of entries. Too many buckets would each miss the TLB. */
 #define BUCKET_BYTES	(MAX_BYTES >> MAX_BITS)
+#define TRIAL_MISSES	(1 << 16)
 
 struct entry {
 	u64 next;		/* in the bucket */
@@ -79,8 +80,14 @@ void *sample_cache__find(struct sample_cache *cache, const struct machine *machi
 	}
 	for (u64 name = *bucket_of(cache, key); name >= cache->first; name = entry->next) {
 		entry = entry_at(cache, name);
-		if (!memcmp(&entry->key, key, sizeof(*key)))
+		if (!memcmp(&entry->key, key, sizeof(*key))) {
+			cache->hits += cache->hits < TRIAL_MISSES;
 			return entry->value;
+		}
+	}
+	if (++cache->misses == TRIAL_MISSES) {
+		cache->rest = cache->hits < TRIAL_MISSES / 2 ? 16 * TRIAL_MISSES : 0;
+		cache->hits = cache->misses = 0;
 	}
 	cache->missed = *key;
 	return NULL;

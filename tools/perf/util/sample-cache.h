@@ -49,11 +49,19 @@ struct sample_cache {
 	unsigned int bits;		/* of the hash that are in use */
 	void *entries;
 	struct sample_key missed;
+	u32 hits, misses;		/* in this trial */
+	u32 rest;			/* samples until the next trial */
 };
 
 int sample_cache__init(struct sample_cache *cache, void (*release)(void *value));
 /* Also takes a cache that is all zeros. Call it before the machine is deleted. */
 void sample_cache__exit(struct sample_cache *cache);
+
+/* Ask once for each sample. Where few samples are equal, a lookup costs more than it saves. */
+static inline bool sample_cache__rests(struct sample_cache *cache)
+{
+	return cache->rest && cache->rest--;
+}
 
 /* The value for @key, or NULL. A value is valid until the next call on the cache. */
 void *sample_cache__find(struct sample_cache *cache, const struct machine *machine,
