@@ -130,11 +130,12 @@ live()
 {
 	local wait='for i in $(seq 60); do rounds 300; [ -s live ] && exec touch seen; sleep 1; done'
 	local script='script -i - --itrace=i1000i -F tid,cpu,ip'
-	local equal="timeout 120 \"\$PERF\" $script --symfs root <pipe >saved; same_file samples live saved"
+	local equal='same_file samples live saved'
 
+	# A pipe has no build ID for the vDSO, so only the guest can decode all of it.
 	scenario 'a pipe gives samples while it is recorded, and the same as when it is saved' \
-		"$RECORD -m,16 -o - sh -c '$wait' | tee pipe | perf $script >live" \
-		succeeds '[ -e seen ]' guest_files "$equal"
+		"$RECORD -m,16 -o - sh -c '$wait' | tee pipe | perf $script >live
+		 perf $script <pipe >saved" succeeds '[ -e seen ]' "$equal"
 	[ "$MACHINE" = trbe ] || return 0
 	script='script -i - --itrace=i1i -F tid,cpu,ip'
 	equal="timeout 120 \"\$PERF\" $script <pipe >saved; same_file samples live saved"
