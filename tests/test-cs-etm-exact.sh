@@ -248,15 +248,15 @@ rebuilt()
 }
 check_bases 'a rebuilt program gives no sample, and is named' rebuilt
 
-# module_with SECTION...: trace of a module whose file has its code in this order
+# module_with SECTION SECTION OFFSET: trace from that offset of a module with its code in this order
 module_with()
 {
 	local file=/lib/modules/6.1.0/driver.ko
 
 	generate 'record kernel; elf /vmlinux 0xffff800008000000; _text: nop' \
-		"elf $file 0 relocatable; driver: nop 2; ret" \
+		"elf $file 0 relocatable; driver: nop 6" \
 		"kernel /vmlinux; module $file 0xffff800001000000" \
-		'sync 0xffff800001000000 el=1; atoms E'
+		"sync 0xffff800001000000+$3 el=1; atoms E"
 	printf '%s\n' '.type driver, %function' 'driver: nop; nop; ret' '.size driver, 12' \
 		'.section .plt, "ax"' '.byte 0' | "${CROSS}as" -o driver.o
 	echo "SECTIONS { $1 0 : { *($1) } $2 0 : { *($2) } }" >module.lds
@@ -266,11 +266,11 @@ module_with()
 
 module_plt()
 {
-	same 'instructions with the PLT last' "$(module_with .text .plt)" 3
-	same 'instructions with the PLT first' "$(module_with .plt .text)" 0
-	has err driver.ko
+	same 'instructions with the PLT last' "$(module_with .text .plt 0)" 3
+	# The loader gives the PLT one entry more than it needs, of 12 bytes.
+	same 'instructions with the PLT first' "$(module_with .plt .text 12)" 3
 }
-check_bases 'a module whose PLT moves its code is refused by name' module_plt
+check_bases "a module's code is where the kernel's loader puts it" module_plt
 
 whole_outside_noise()
 {

@@ -56,8 +56,9 @@ boot()
 	"$1"
 	HOME=$VM timeout 3000 "$TOP/scripts/board" --kernel "$KERNEL" --machine "$MACHINE" \
 		--base "$base" "${@:2}" ./run-plan
-	# Only user instructions are compared, and the kernel's take gigabytes.
-	find out -name truth -exec sh -c 'grep "^. [0-9]* 0 " "$1" >"$1.new"; mv "$1.new" "$1"' sh {} \;
+	# The kernel's instructions can take gigabytes.
+	[ -n "${KEEP_KERNEL:-}" ] ||
+		find out -name truth -exec sh -c 'grep "^. [0-9]* 0 " "$1" >"$1.new"; mv "$1.new" "$1"' sh {} \;
 	# A warning's trace, or anything from the level "critical" up
 	same 'kernel messages' "$(grep -E '^<[0-2]>|Call trace' dmesg)" ''
 }

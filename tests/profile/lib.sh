@@ -13,6 +13,7 @@ PATH=$PATH:/usr/share/perl5/Devel/NYTProf
 perf2bolt() { /usr/lib/llvm-22/bin/perf2bolt "$@"; }
 llvm-bolt() { /usr/lib/llvm-22/bin/llvm-bolt "$@"; }
 llvm-profgen() { /usr/lib/llvm-22/bin/llvm-profgen "$@"; }
+llvm-profdata() { /usr/lib/llvm-22/bin/llvm-profdata "$@"; }
 
 # convert ARGUMENT...: stderr goes to ./err.
 convert()

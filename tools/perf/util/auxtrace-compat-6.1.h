@@ -76,6 +76,31 @@ static inline enum dso_space_type dso__kernel(const struct dso *dso)
 	return dso->kernel;
 }
 
+static inline void dso__set_kernel(struct dso *dso, enum dso_space_type kernel)
+{
+	dso->kernel = kernel;
+}
+
+static inline void dso__set_binary_type(struct dso *dso, enum dso_binary_type type)
+{
+	dso->binary_type = type;
+}
+
+static inline void dso__set_adjust_symbols(struct dso *dso, bool adjust)
+{
+	dso->adjust_symbols = adjust;
+}
+
+static inline void map__set_end(struct map *map, u64 end)
+{
+	map->end = end;
+}
+
+static inline void map__set_pgoff(struct map *map, u64 pgoff)
+{
+	map->pgoff = pgoff;
+}
+
 static inline void perf_sample__init(struct perf_sample *sample, bool all __maybe_unused)
 {
 	memset(sample, 0, sizeof(*sample));

@@ -21,6 +21,7 @@
 static const struct {
 	const char *text, *cure;
 	unsigned int flag;
+	const char *cure_with_kcore;
 } causes[AUXTRACE_LOSS_NR] = {
 	[AUXTRACE_LOSS_OVERFLOW] = {
 		"Overflow in the trace unit",
@@ -59,6 +60,7 @@ static const struct {
 	[AUXTRACE_LOSS_MISMATCH] = {
 		"Trace contradicts the code",
 		"The code changed, or is another build; record the kernel with --kcore.",
+		.cure_with_kcore = "A program changed its code as it ran, or its file is another build.",
 	},
 	[AUXTRACE_LOSS_NO_PATH] = {
 		"Instructions ran that the trace does not locate",
@@ -79,6 +81,26 @@ static const struct {
 	[AUXTRACE_LOSS_NO_THREAD] = {
 		"Cannot tell which thread ran",
 		"The trace has no context IDs, as in a PID namespace. Use --per-thread.",
+	},
+	[AUXTRACE_LOSS_TRAMPOLINE] = {
+		"Cannot read the KPTI trampoline",
+		"Give --vmlinux, or record with this perf and --kcore.",
+		.cure_with_kcore = "Give --vmlinux, or record with this perf and let it finish.",
+	},
+	[AUXTRACE_LOSS_BPF] = {
+		"Cannot read a BPF program",
+		"Record with --kcore.",
+		.cure_with_kcore = "It was not saved in time. Load it before perf record starts.",
+	},
+	[AUXTRACE_LOSS_MODULE] = {
+		"Cannot read a module or other loaded code",
+		"Record with --kcore, or supply vmlinux and the modules with --symfs.",
+		.cure_with_kcore = "Init code is freed at once. Load modules before perf record starts.",
+	},
+	[AUXTRACE_LOSS_PATCHED] = {
+		"Cannot tell the form of a patched site",
+		"Record with --kcore.",
+		.cure_with_kcore = "Give --vmlinux, or switch no static key or tracer during the recording.",
 	},
 };
 
@@ -144,6 +166,7 @@ int auxtrace_loss__report(struct auxtrace_loss *loss, const struct auxtrace_loss
 
 	if (loss->total) {
 		loss->total->name = loss->name;
+		loss->total->kcore = loss->kcore;
 		loss = loss->total;
 	}
 	files = &loss->causes[event->cause].files;
@@ -188,7 +211,8 @@ static void describe(const struct auxtrace_loss *loss, int cause, struct strbuf 
 		strbuf_addf(sb, "      %s\n", strlist__entry(files, i)->s);
 	if (nr_files > MAX_FILES_SHOWN)
 		strbuf_addf(sb, "      and %u more files\n", nr_files - MAX_FILES_SHOWN);
-	strbuf_addf(sb, "    %s\n", causes[cause].cure);
+	strbuf_addf(sb, "    %s\n",
+		    (loss->kcore ? causes[cause].cure_with_kcore : NULL) ?: causes[cause].cure);
 }
 
 void auxtrace_loss__summary(const struct auxtrace_loss *loss, const char *why_none, bool decoded)

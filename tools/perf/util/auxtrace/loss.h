@@ -26,6 +26,10 @@ enum auxtrace_loss_cause {
 	AUXTRACE_LOSS_COLLISION,
 	AUXTRACE_LOSS_CUT_RECORD,
 	AUXTRACE_LOSS_NO_THREAD,
+	AUXTRACE_LOSS_TRAMPOLINE,
+	AUXTRACE_LOSS_BPF,
+	AUXTRACE_LOSS_MODULE,
+	AUXTRACE_LOSS_PATCHED,
 	AUXTRACE_LOSS_NR,
 };
 
@@ -44,6 +48,7 @@ struct auxtrace_loss {
 	struct perf_session *session;
 	const char *name;
 	bool events;		/* --itrace=e was given */
+	bool kcore;		/* the recording has a copy of it, so some cures differ */
 	unsigned int hidden;	/* its -o and -l */
 	/* A command that reads several recordings collects their losses here, and prints them. */
 	struct auxtrace_loss *total;

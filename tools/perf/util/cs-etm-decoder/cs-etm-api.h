@@ -162,6 +162,13 @@ size_t cs_etm_cursor__pos(const struct cs_etm_cursor *cursor);
 /* NULL while the native decoder is at work */
 const char *cs_etm_cursor__why_opencsd(const struct cs_etm_cursor *cursor);
 
+/*
+ * Settle the switches of the setup's code by the kernel's trace in these streams.
+ * No code must have been decoded yet.
+ */
+int cs_etm_streams__learn(const struct cs_etm_stream **streams, size_t nr,
+			  const struct cs_etm_setup *setup, struct code_site_counts *counts);
+
 /* These look at packets and read no code. Any thread may call them. */
 
 /* The first time in @piece, or 0 */
@@ -176,6 +183,9 @@ bool cs_etm_stream__count_starts(const struct cs_etm_stream *stream, u32 *starts
 
 /* The size of the instruction that starts with these two bytes */
 unsigned int cs_etm_insn__size(enum cs_etm_insn_set set, const u8 bytes[2]);
+
+/* Would the trace of one A64 instruction be that of the other? */
+bool cs_etm_insn__a64_alike(u32 a, u32 b);
 
 /* Do these four bytes end in a supervisor call? */
 bool cs_etm_insn__ends_in_svc(enum cs_etm_insn_set set, const u8 bytes[4]);

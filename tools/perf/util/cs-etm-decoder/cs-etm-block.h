@@ -38,6 +38,19 @@ struct cs_etm_block {
 	u8 variant;
 	bool takes_address;	/* after E, an address packet is all that it needs */
 	bool unlinked;		/* the target is not in the image */
+	bool open;		/* it has a site whose switch is open, so it gets no links */
+};
+
+/* The switches that are not in the form that the images hold */
+#define CS_ETM_MAX_FLIPS	8
+struct cs_etm_flips {
+	const struct code_switch *all[CS_ETM_MAX_FLIPS];	/* NULL after the last */
+};
+
+/* The sites from an address on, in its mapping. A site's address is its offset plus @bias. */
+struct cs_etm_sites {
+	const struct code_site *next, *end;
+	u64 bias;
 };
 
 /* Addresses of a view whose blocks have one key */
@@ -96,5 +109,16 @@ static inline bool cs_etm_region__has(const struct cs_etm_region *region, u64 vi
 /* Find the block at @addr, or else make it. Returns NULL with @error filled in. */
 struct cs_etm_block *cs_etm_blocks__get(struct cs_etm_blocks *cache, struct code_view view,
 					u64 addr, u8 variant, struct cs_etm_block_error *error);
+/* Fill in @block, which is not cached, as the code at @addr is with @flips. */
+bool cs_etm_blocks__read(struct cs_etm_blocks *cache, struct code_view view, u64 addr, u8 variant,
+			 const struct cs_etm_flips *flips, struct cs_etm_block *block,
+			 struct cs_etm_block_error *error);
+/* The code at @addr must have been read. */
+struct cs_etm_sites cs_etm_blocks__sites(struct cs_etm_blocks *cache, struct code_view view, u64 addr);
+
+static inline bool cs_etm_sites__before(const struct cs_etm_sites *sites, u64 addr)
+{
+	return sites->next < sites->end && sites->next->offset + sites->bias < addr;
+}
 
 #endif /* __PERF_CS_ETM_BLOCK_H */

@@ -192,9 +192,9 @@ void cs_etm_context__switch(struct cs_etm_context *ctx, struct cs_etm_output *ou
 	}
 	state->awaits_context = false;
 
-	/* Under a host at EL2, EL1 is a guest, and so is the EL0 that it returns to. */
+	/* The EL0 that a guest returns to is a guest too. */
 	if (new->el)
-		state->guest = new->el == 1 && unit->tid_source == CS_ETM_TID_VMID;
+		state->guest = cs_etm_unit__runs_guest(unit, new->el);
 	state->el = new->el;
 	state->known = true;
 

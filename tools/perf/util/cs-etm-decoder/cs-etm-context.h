@@ -50,6 +50,12 @@ static inline u64 cs_etm_setup__time(const struct cs_etm_setup *setup, u64 times
 	return setup->to_time && timestamp ? setup->to_time(setup, timestamp) : timestamp;
 }
 
+/* Under a host at EL2, EL1 is a guest. */
+static inline bool cs_etm_unit__runs_guest(const struct cs_etm_unit *unit, u8 el)
+{
+	return el == 1 && unit->tid_source == CS_ETM_TID_VMID;
+}
+
 /* Does @context hold the ID of the thread? */
 static inline bool cs_etm_pkt_context__names(const struct cs_etm_pkt_context *context,
 					     const struct cs_etm_unit *unit)

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "cs-etm-flow.h"
+#include "cs-etm-insn-decoder.h"
 #include "cs-etm-resolve.h"
 
 /* The room that a batch must have for any one packet */
@@ -69,8 +70,8 @@ void cs_etm_flow__init(struct cs_etm_flow *flow, const struct cs_etm_setup *setu
 	cs_etm_context__init(&flow->context, setup, stream, pos, look_ahead);
 	cs_etm_pkt_decoder__init(&flow->packets, stream->unit, &stream->bytes, pos);
 	flow->state.reported = stream->headless || pos != stream->bytes.from;
-	flow->variant = (flow->packets.config.wait_is_waypoint ? CS_ETM_BLOCK_WAIT : 0) |
-			(stream->unit->return_stack ? CS_ETM_BLOCK_RETURNS : 0);
+	flow->variant = cs_etm_block__variant(&flow->packets, stream->unit);
+	flow->checks = setup->code->patched && !stream->unit->trcidr8;
 	flow->trail.variant = flow->variant;
 	flow->trail.step = 1;
 	flow->trail.pass_times = pass_times;
@@ -142,9 +143,17 @@ static void lose(struct cs_etm_flow *flow, enum auxtrace_loss_cause cause, enum 
 	flow->state.reported = true;
 }
 
+static void end_segment(struct cs_etm_flow_state *state)
+{
+	state->flips = (struct cs_etm_flips) {};
+	state->nr_judged = 0;
+}
+
 /* Go to an address that a packet gave. No A64 instruction is at an unaligned one. */
 static void go_to(struct cs_etm_flow *flow, u64 addr)
 {
+	if (unlikely(flow->state.nr_judged))
+		end_segment(&flow->state);
 	set_pc(flow, addr, PC_KNOWN);
 	if (addr % 4)
 		lose(flow, AUXTRACE_LOSS_MISMATCH, CS_ETM_GAP_CODE,
@@ -245,7 +254,7 @@ static void link_block(struct cs_etm_flow *flow, struct cs_etm_block *block, u64
 	struct cs_etm_block *next;
 
 	next = cs_etm_blocks__get(flow->blocks, view_of(flow, pc), pc, flow->variant, &error);
-	if (next && next->key == key && pc - next->start == bias &&
+	if (next && !block->open && next->key == key && pc - next->start == bias &&
 	    generation == flow->blocks->generation)
 		block->next[atom] = next;
 }
@@ -280,8 +289,8 @@ static void leave(struct cs_etm_flow *flow, struct cs_etm_block *block, u64 at, 
 	if (branch > CS_ETM_BR_CALL || block->unlinked) {
 		set_pc(flow, end - 4, PC_INDIRECT);
 		if (block->unlinked)
-			lose(flow, AUXTRACE_LOSS_NO_CODE, CS_ETM_GAP_CODE, (struct cs_etm_loss) {
-				.text = "Branch in a module is not relocated; use --kcore",
+			lose(flow, AUXTRACE_LOSS_MODULE, CS_ETM_GAP_CODE, (struct cs_etm_loss) {
+				.text = "A module branches into a file that is missing",
 			});
 		return;
 	}
@@ -465,13 +474,137 @@ static void range_to(struct cs_etm_flow *flow, const struct cs_etm_block *block,
 	cs_etm_output__range(flow->out, flow->state.pc, info.size / 4, info);
 }
 
+static bool is_checked(const struct cs_etm_flow *flow)
+{
+	return flow->checks && view_of(flow, flow->state.pc).space == CODE_SPACE_KERNEL;
+}
+
+/* As walk(), but keep only the segments that fit whole. Returns false if there is none. */
+static bool walk_segments(struct cs_etm_flow *flow, const struct cs_etm_block *block, u32 atoms)
+{
+	struct cs_etm_pkt_decoder *packets = &flow->packets;
+	struct cs_etm_batch *batch = flow->out->tail;
+	struct cs_etm_range *range = batch->ranges + batch->nr_ranges;
+	const struct cs_etm_range *full = batch->ranges + CS_ETM_BATCH_RANGES - MAX_RANGES_A_PACKET;
+	const u8 *end = packets->window + packets->end;
+	const u8 *pos = end - packets->state.left, *stop = walk_limit(flow);
+	u32 count = cs_etm_batch__count(batch, batch->nr_ranges), before = batch->nr_ranges;
+	u64 addr = 0, bias = flow->state.pc - block->start;
+
+	while (range <= full) {
+		const struct cs_etm_block *last;
+		bool atom;
+
+		do {
+			atom = atoms & 1;
+			atoms >>= 1;
+			count += block->nr_insns;
+			*range++ = (struct cs_etm_range) { block->start + bias, count, block->info[atom] };
+			last = block;
+			block = block->next[atom];
+		} while (atoms != CS_ETM_NO_ATOMS && block);
+
+		if (atoms != CS_ETM_NO_ATOMS || pos >= stop)
+			break;
+		if (!block) {
+			if (!atom || !last->takes_address ||
+			    !cs_etm_pkt__a64_address(&pos, packets->state.history, &addr))
+				break;
+			packets->state.left = end - pos;
+			batch->nr_ranges = range - batch->ranges;
+			block = known_block(flow, addr, &bias);
+		}
+		if (!block || pos >= stop || *pos < CS_ETM_HDR_ATOMS)
+			break;
+		atoms = cs_etm_pkt__atoms[*pos++ - CS_ETM_HDR_ATOMS];
+	}
+
+	if (batch->nr_ranges == before)
+		return false;
+	flow->state.unreadable = 0;
+	go_to(flow, addr);
+	return true;
+}
+
+/* Find the forms for the segment from the PC on, which starts with @pkt. If none, that is reported. */
+static bool judge(struct cs_etm_flow *flow, struct cs_etm_pkt pkt)
+{
+	struct cs_etm_flow_state *state = &flow->state;
+	struct cs_etm_pkt_decoder scout = flow->packets;
+	struct cs_etm_segment segment = {
+		.start = state->pc,
+		.variant = flow->variant,
+		.view = view_of(flow, state->pc),
+	};
+	struct cs_etm_returns returns = { .nr = state->nr_returns };
+	struct cs_etm_verdict verdict;
+
+	while (cs_etm_segment__add(&segment, &pkt))
+		cs_etm_pkt_decoder__next(&scout, &pkt);
+	for (unsigned int i = 0; i < returns.nr; i++)
+		returns.all[returns.nr - 1 - i] = state->returns[(state->top - i) % CS_ETM_RETURN_STACK];
+
+	state->nr_judged = segment.nr_atoms;
+	if (cs_etm_segment__fits(&segment, flow->blocks, &returns))
+		return true;
+	cs_etm_segment__judge(&segment, flow->blocks, &returns, flow->packets.state.timestamp, NULL,
+			      &verdict);
+	state->flips = verdict.flips;
+	if (verdict.nr_fits == 1)
+		return true;
+	lose(flow, AUXTRACE_LOSS_PATCHED, CS_ETM_GAP_CODE, (struct cs_etm_loss) {
+		.text = verdict.nr_fits ? NULL : "No known form of the kernel's code fits the trace",
+	});
+	return false;
+}
+
+/* Returns the atoms that are left. */
+static u32 take_checked(struct cs_etm_flow *flow, u32 atoms)
+{
+	struct cs_etm_flow_state *state = &flow->state;
+	struct cs_etm_block_error error;
+	struct cs_etm_block own, *block;
+
+	close_trail(flow);
+	flow->counts = false;
+	block = block_at(flow, state->pc, &error);
+	if (!state->nr_judged) {
+		struct cs_etm_pkt first = { .type = CS_ETM_PKT_ATOMS, .value = atoms };
+
+		if ((block && walk_segments(flow, block, atoms)) || !judge(flow, first))
+			return CS_ETM_NO_ATOMS;
+		/* The search may have emptied the cache. */
+		return atoms;
+	}
+
+	if (state->flips.all[0])
+		block = cs_etm_blocks__read(flow->blocks, view_of(flow, state->pc), state->pc,
+					    flow->variant, &state->flips, &own, &error) ? &own : NULL;
+	if (!block) {
+		no_code(flow, &error);
+		return CS_ETM_NO_ATOMS;
+	}
+	range_to(flow, block, state->pc + block->info[0].size, atoms & 1);
+	state->unreadable = 0;
+	leave(flow, block, state->pc, atoms & 1);
+	if (!--state->nr_judged)
+		end_segment(state);
+	return atoms >> 1;
+}
+
 static void take_atoms(struct cs_etm_flow *flow, u32 atoms)
 {
 	while (atoms != CS_ETM_NO_ATOMS && locate(flow)) {
-		struct cs_etm_path *path = flow->counts ? path_at_pc(flow) : NULL;
 		struct cs_etm_block_error error;
-		struct cs_etm_block *block = path ? NULL : block_at(flow, flow->state.pc, &error);
+		struct cs_etm_block *block;
+		struct cs_etm_path *path;
 
+		if (is_checked(flow)) {
+			atoms = take_checked(flow, atoms);
+			continue;
+		}
+		path = flow->counts ? path_at_pc(flow) : NULL;
+		block = path ? NULL : block_at(flow, flow->state.pc, &error);
 		if (path) {
 			atoms = count(flow, path, atoms);
 		} else if (!block) {
@@ -512,13 +645,17 @@ static bool readable(struct cs_etm_flow *flow, u64 end)
 	while (addr - pc < end - pc) {
 		const u8 *data;
 		size_t size = code_window__get(window, view_of(flow, pc), addr, &data);
+		bool any = size >= 4, hole = false;
 
-		addr += size;
-		if (size || (!window->mapping && cs_etm_context__retry(&flow->context, flow->out)))
+		for (; size >= 4 && addr != end && !hole; size -= 4, data += 4) {
+			hole = !a64_is_code(cs_etm_insn__word(data));
+			addr += hole ? 0 : 4;
+		}
+		if ((any && !hole) || (!window->mapping && cs_etm_context__retry(&flow->context, flow->out)))
 			continue;
 		no_code(flow, &(struct cs_etm_block_error) {
 			.nr_insns = (addr - pc) / 4,
-			.cause = window->cause,
+			.cause = hole ? code_window__blame(window, view_of(flow, pc), addr) : window->cause,
 			.file = code_window__file(window),
 		});
 		return false;
@@ -552,12 +689,14 @@ static void take_exception(struct cs_etm_flow *flow, const struct cs_etm_pkt *pk
 	if (pkt->at_target) {
 		flow->state.where = PC_UNKNOWN;
 	} else if (locate(flow) && flow->state.pc != resume && readable(flow, resume)) {
-		bool crossed = branch_before(flow, resume, &after);
+		bool crossed = branch_before(flow, resume, &after), checked = is_checked(flow);
 
-		straight(flow, (resume - flow->state.pc) / 4);
-		if (crossed)
+		if (!crossed || !checked || judge(flow, *pkt))
+			straight(flow, (resume - flow->state.pc) / 4);
+		if (crossed && !checked)
 			contradict(flow, resume, "No atom for a branch before an exception");
 	}
+	end_segment(&flow->state);
 	if (!following(flow))
 		return;
 	cs_etm_output__exception(flow->out, false, pkt->count, resume);

@@ -7,12 +7,9 @@
 #ifndef __PERF_CS_ETM_FLOW_H
 #define __PERF_CS_ETM_FLOW_H
 
-#include "cs-etm-block.h"
 #include "cs-etm-context.h"
+#include "cs-etm-segment.h"
 #include "cs-etm-tally.h"
-
-/* One more than the architecture allows a unit */
-#define CS_ETM_RETURN_STACK	16
 
 struct cs_etm_resolver;
 
@@ -23,6 +20,8 @@ struct cs_etm_flow_state {
 	u64 pc;
 	u64 returns[CS_ETM_RETURN_STACK];
 	u64 unreadable;		/* stands for the file that was reported last */
+	struct cs_etm_flips flips;	/* for the atoms that have been judged */
+	u64 nr_judged;
 	u16 where;		/* what @pc is worth */
 	u16 top;
 	u8 nr_returns;
@@ -44,6 +43,7 @@ struct cs_etm_flow {
 	struct cs_etm_context context;
 	u8 variant;		/* of its blocks */
 	u8 awaited;		/* the packets that are still to come before the checkpoint */
+	bool checks;		/* the kernel's segments are judged before they are followed */
 	bool counts;		/* runs go to the trail, where they can */
 	struct cs_etm_trail trail;
 	/* For a unit that speculates, the caller must supply this. */

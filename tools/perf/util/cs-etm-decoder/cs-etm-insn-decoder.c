@@ -61,6 +61,14 @@ bool cs_etm_insn__a64_waypoint(u32 insn, bool wait_is_waypoint, struct cs_etm_wa
 	return wait_is_waypoint && is_wait(insn);
 }
 
+bool cs_etm_insn__a64_alike(u32 a, u32 b)
+{
+	struct cs_etm_waypoint first, second;
+
+	return cs_etm_insn__a64_waypoint(a, true, &first) == cs_etm_insn__a64_waypoint(b, true, &second) &&
+	       first.branch == second.branch && first.offset == second.offset;
+}
+
 u32 cs_etm_insn__a64_plain(u32 insn)
 {
 	const u32 cbz = 0x34000000, ret = 0xd65f03c0;

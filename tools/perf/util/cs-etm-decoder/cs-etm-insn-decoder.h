@@ -4,6 +4,7 @@
 #define __PERF_CS_ETM_INSN_DECODER_H
 
 #include "cs-etm-api.h"
+#include "kcore-changes.h"
 
 /* An A64 instruction that the trace has an atom for */
 struct cs_etm_waypoint {

@@ -104,14 +104,17 @@ static bool same_level(const struct cs_etm_ocsd *ocsd, ocsd_mem_space_acc_t spac
 	       !(space & (spaces[1] | spaces[2] | spaces[3]));
 }
 
-/* OpenCSD walks past the branches that are newer than it is. */
-static void replace_new_branches(u8 *code, size_t size)
+/* OpenCSD walks past zeros, and branches that are newer than it is. Returns the size of the code. */
+static size_t adapt_a64(u8 *code, size_t size)
 {
-	for (; size >= 4; code += 4, size -= 4) {
-		u32 insn = htole32(cs_etm_insn__a64_plain(cs_etm_insn__word(code)));
+	size_t done = 0;
 
-		memcpy(code, &insn, sizeof(insn));
+	for (; done + 4 <= size && a64_is_code(cs_etm_insn__word(code + done)); done += 4) {
+		u32 insn = htole32(cs_etm_insn__a64_plain(cs_etm_insn__word(code + done)));
+
+		memcpy(code + done, &insn, sizeof(insn));
 	}
+	return done;
 }
 
 static u32 read_code(const void *data, const ocsd_vaddr_t addr, const ocsd_mem_space_acc_t space,
@@ -128,7 +131,7 @@ static u32 read_code(const void *data, const ocsd_vaddr_t addr, const ocsd_mem_s
 	if (!size && !ocsd->window.mapping && cs_etm_context__retry(&ocsd->context, ocsd->out))
 		return read_code(data, addr, space, wanted, buf);
 	if (ocsd->aarch64 && !(addr % 4))
-		replace_new_branches(buf, size);
+		size = adapt_a64(buf, size);
 	/* It asks for four bytes even of a narrow instruction that ends a mapping. */
 	if (size == 2 && wanted >= 4) {
 		memset(buf + size, 0, 2);
@@ -194,14 +197,17 @@ static void take_range(struct cs_etm_ocsd *ocsd, const ocsd_generic_trace_elem *
 static void take_no_code(struct cs_etm_ocsd *ocsd, u64 addr)
 {
 	enum auxtrace_loss_cause cause = AUXTRACE_LOSS_MISMATCH;
+	const struct code_task *task = &ocsd->context.state.task;
 	struct cs_etm_loss loss = { .ip = addr };
 	u8 insn[4];
 
-	if (code_window__read(&ocsd->window, &ocsd->context.state.task, addr, insn, sizeof(insn)) ==
-	    sizeof(insn))
-		loss.text = "No branch in reach, or another exception level";
-	else
+	if (code_window__read(&ocsd->window, task, addr, insn, sizeof(insn)) != sizeof(insn))
 		cause = ocsd->window.cause;
+	else if (ocsd->aarch64 && !a64_is_code(cs_etm_insn__word(insn)))
+		cause = code_window__blame(&ocsd->window, trace_code__view(ocsd->window.code, task, addr),
+					   addr);
+	else
+		loss.text = "No branch in reach, or another exception level";
 	loss.file = code_window__file(&ocsd->window);
 
 	/* Report consecutive read failures in one file once. */

@@ -190,7 +190,8 @@ static int after(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
 	if (elem->type == CS_ETM_ELEM_TASK && calls->stacks->opts->call_stacks)
 		cs_etm_stack__check_program(pos->stack, &pos->task);
 	if (elem->type == CS_ETM_ELEM_EXCEPTION && calls->stacks->opts->call_stacks)
-		return cs_etm_stack__exception(pos->stack, pos->resume);
+		return cs_etm_stack__exception(pos->stack, pos->resume, elem->code == CS_ETM_EXC_CALL ||
+					       elem->code == CS_ETM_EXC_SYSCALL);
 	if (elem->type != CS_ETM_ELEM_GAP)
 		return 0;
 

@@ -80,6 +80,7 @@ struct auxtrace_consumer {
 	struct cs_etm_consumer *(*start)(struct auxtrace_consumer *kind);
 	/* Keep @pos->stack. Its passed() must call cs_etm_stack__branch() for those ranges. */
 	bool call_stacks;
+	bool link_addresses;	/* it needs those of vmlinux, which kcore does not give */
 	struct cs_etm_counter *counter;	/* if it needs neither the order nor the thread of a run */
 };
 
@@ -101,8 +102,16 @@ static inline u64 cs_etm_position__time(const struct cs_etm_position *pos)
 struct cs_etm_call {
 	u64 resume;
 	bool exception;
+	bool interrupted;	/* the exception came at @resume, and not by the instruction before */
+	bool at_end;		/* an SVC ends its function, so @resume is in the next */
 	u32 mark;		/* a consumer's own; 0 in a new call */
 };
+
+/* An address in the caller. A call can be the last instruction of its function. */
+static inline u64 cs_etm_call__site(const struct cs_etm_call *call)
+{
+	return call->resume - (call->interrupted ? 0 : 2);
+}
 
 struct cs_etm_call *cs_etm_position__calls(const struct cs_etm_position *pos, size_t *depth);
 /* The branch at the end of @from was taken, to @target. */

@@ -304,6 +304,9 @@ static int cs_etm__init(struct cs_etm *etm, const struct perf_record_auxtrace_in
 	if (err || dump_trace)
 		return err ?: cs_etm_dump__start(&etm->dump, session, &queues->slicer);
 
+	opts->setup.code->patches.alike = cs_etm_insn__a64_alike;
+	queues->tracker.kernel.wants_vmlinux = opts->itrace.consumer && opts->itrace.consumer->link_addresses;
+	pipeline->loss.kcore = queues->tracker.kernel.kcore.copy;
 	queues->add_consumers = cs_etm__add_consumers;
 	pipeline->advance = cs_etm_queues__advance;
 	/* In a file from perf inject, the rounds of the input come before all samples. */

@@ -219,6 +219,34 @@ static int enqueue(struct refill *refill)
 	return err;
 }
 
+static int learn(const struct refill *refill)
+{
+	struct cs_etm_queues *queues = refill->queues;
+	const struct cs_etm_setup *setup = &queues->opts.setup;
+	const struct cs_etm_stream **streams;
+	struct code_site_counts sites = {};
+	size_t nr = 0;
+	int err;
+
+	if (queues->learnt || setup->quick || !code_patches__any(&setup->code->patches))
+		return 0;
+	streams = calloc(refill->nr + 1, sizeof(*streams));
+	if (!streams)
+		return -ENOMEM;
+	for (size_t i = 0; i < refill->nr; i++) {
+		if (refill->streams[i]->nr_pieces)
+			streams[nr++] = &refill->streams[i]->stream;
+	}
+	queues->learnt = nr;
+	err = nr ? cs_etm_streams__learn(streams, nr, setup, &sites) : 0;
+	free(streams);
+
+	if (sites.inferred || sites.guessed || sites.changing)
+		pr_info("CoreSight: patched kernel sites: %zu inferred, %zu guessed, %zu changed as they ran\n",
+			sites.inferred, sites.guessed, sites.changing);
+	return err;
+}
+
 static int refill(struct cs_etm_queues *queues)
 {
 	struct cs_etm_slicer *slicer = &queues->slicer;
@@ -235,6 +263,7 @@ static int refill(struct cs_etm_queues *queues)
 		}
 		if (!new.err && queues->opts.timestamps)
 			new.err = find_times(&new);
+		new.err = new.err ?: learn(&new);
 		err = enqueue(&new);
 		free(new.streams);
 		free(new.pieces);
@@ -309,7 +338,7 @@ static int start(struct cs_etm_queues *queues, bool end)
 	u64 bytes = end ? pipeline->index.bytes : ~0ULL;
 
 	/* Unlike modules and BPF programs, this is still there when the counts come in. */
-	if (text) {
+	if (text && !opts->setup.code->patched) {
 		opts->setup.text_start = map__start(text);
 		opts->setup.text_size = map__end(text) - map__start(text);
 	}

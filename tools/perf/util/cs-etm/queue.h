@@ -28,7 +28,7 @@ struct cs_etm_queues {
 	struct auxtrace_progress progress;
 	u32 last;			/* the event up to which AUX records are taken */
 	u32 oldest;			/* no trace from before this event is left */
-	bool end;
+	bool end, learnt;
 	u32 nr_queued;
 };
 

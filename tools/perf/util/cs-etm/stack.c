@@ -19,6 +19,9 @@
 #include "thread-stack.h"
 #include "util.h"
 
+/* Of one entry of an exception vector table */
+#define VECTOR_SIZE	128
+
 int cs_etm_stacks__init(struct cs_etm_stacks *stacks, struct perf_session *session,
 			const struct cs_etm_options *opts, const struct trace_code *code)
 {
@@ -88,18 +91,19 @@ static void pop_to(struct cs_etm_stack *stack, size_t depth)
 		mirror(stack, PERF_IP_FLAG_RETURN, 1, stack->calls[--stack->depth].resume);
 }
 
-static int push(struct cs_etm_stack *stack, u64 resume, bool exception)
+static int push(struct cs_etm_stack *stack, struct cs_etm_call call)
 {
 	if (stack->depth == CS_ETM_MAX_DEPTH) {
 		pop_to(stack, 0);
 		for (size_t i = CS_ETM_MAX_DEPTH / 2; i < CS_ETM_MAX_DEPTH; i++)
-			push(stack, stack->calls[i].resume, stack->calls[i].exception);
+			push(stack, stack->calls[i]);
 	}
 	if (realloc_array_as_needed(stack->calls, stack->calls_size, stack->depth, NULL))
 		return -ENOMEM;
 
-	stack->calls[stack->depth++] = (struct cs_etm_call) { resume, exception, 0 };
-	return mirror_push(stack, resume);
+	call.mark = 0;
+	stack->calls[stack->depth++] = call;
+	return mirror_push(stack, call.resume);
 }
 
 static void forget(struct cs_etm_stack *stack)
@@ -123,7 +127,7 @@ void cs_etm_stack__check_program(struct cs_etm_stack *stack, const struct code_t
 		outer++;
 	pop_to(stack, 0);
 	for (; outer < depth; outer++)
-		push(stack, stack->calls[outer].resume, stack->calls[outer].exception);
+		push(stack, stack->calls[outer]);
 }
 
 static struct cs_etm_stack *new_stack(struct cs_etm_stacks *stacks)
@@ -244,8 +248,7 @@ static void unwind_into(struct cs_etm_stack *stack, u64 from, u64 target)
 		return;
 
 	for (size_t i = stack->depth; i--;) {
-		/* A call that does not return can be the last instruction of its function. */
-		if (stack->calls[i].resume - !stack->calls[i].exception - start < size) {
+		if (cs_etm_call__site(&stack->calls[i]) - start < size) {
 			pop_to(stack, i);
 			return;
 		}
@@ -278,6 +281,17 @@ static void return_from_exception(struct cs_etm_stack *stack, u64 target)
 		pop_to(stack, 0);
 }
 
+/*
+ * Does this return end the newest call, though it goes elsewhere? A new thread starts so,
+ * from the call that switched to it. An exception vector calls on to keep the predictor in step.
+ */
+static bool returns_elsewhere(const struct cs_etm_stack *stack, u64 from, u64 target)
+{
+	return in_kernel(stack, from) && stack->depth && !is_top_exception(stack) &&
+	       (from / VECTOR_SIZE == stack->calls[stack->depth - 1].resume / VECTOR_SIZE ||
+		(stack->depth == 1 && starts_function(stack, target)));
+}
+
 int cs_etm_stack__branch(struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 target)
 {
 	enum cs_etm_branch branch = from->info.branch;
@@ -285,19 +299,29 @@ int cs_etm_stack__branch(struct cs_etm_stack *stack, const struct cs_etm_range *
 	/* A call of the next instruction only reads the PC. */
 	if (branch == CS_ETM_BR_CALL || branch == CS_ETM_BR_IND_CALL)
 		return target == cs_etm_range__end(from) ? 0 :
-		       push(stack, cs_etm_range__end(from), false);
+		       push(stack, (struct cs_etm_call) { .resume = cs_etm_range__end(from) });
 
 	if (branch == CS_ETM_BR_ERET)
 		return_from_exception(stack, target);
-	else if (branch == CS_ETM_BR_IND_JUMP ||
-		 (branch == CS_ETM_BR_RETURN && !pop_call(stack, target, false)))
+	else if (branch == CS_ETM_BR_RETURN && pop_call(stack, target, false))
+		return 0;
+	else if (branch == CS_ETM_BR_RETURN && returns_elsewhere(stack, cs_etm_range__last(from), target))
+		pop_to(stack, stack->depth - 1);
+	else if (branch == CS_ETM_BR_RETURN || branch == CS_ETM_BR_IND_JUMP)
 		unwind_into(stack, cs_etm_range__last(from), target);
 	return 0;
 }
 
-int cs_etm_stack__exception(struct cs_etm_stack *stack, u64 resume)
+int cs_etm_stack__exception(struct cs_etm_stack *stack, u64 resume, bool called)
 {
-	return resume ? push(stack, resume, true) : 0;
+	struct cs_etm_call call = {
+		.resume = resume,
+		.exception = true,
+		.interrupted = !called,
+		.at_end = called && stack->stacks->opts->itrace.callchain && starts_function(stack, resume),
+	};
+
+	return resume ? push(stack, call) : 0;
 }
 
 void cs_etm_stack__gap(struct cs_etm_stack *stack, enum cs_etm_gap gap,
@@ -430,7 +454,8 @@ void cs_etm_stack__callchain(const struct cs_etm_stack *stack, u64 kernel_start,
 		last = context;
 		if (!depth)
 			break;
-		ip = stack->calls[--depth].resume;
+		depth--;
+		ip = stack->calls[depth].resume - 4 * stack->calls[depth].at_end;
 	}
 }
 

@@ -74,7 +74,8 @@ void cs_etm_stacks__forget(struct cs_etm_stacks *stacks, pid_t tid);
 /* The consumer that keeps the stacks of a source's threads, or NULL for want of memory */
 struct cs_etm_consumer *cs_etm_calls__start(struct cs_etm_stacks *stacks);
 
-int cs_etm_stack__exception(struct cs_etm_stack *stack, u64 resume);
+/* With @called, an instruction such as SVC asked for it. */
+int cs_etm_stack__exception(struct cs_etm_stack *stack, u64 resume, bool called);
 /* @pending, if not NULL, was taken, to an unknown target. Else @expected is next, or is 0. */
 void cs_etm_stack__gap(struct cs_etm_stack *stack, enum cs_etm_gap gap,
 		       const struct cs_etm_range *pending, u64 expected);

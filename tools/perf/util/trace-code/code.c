@@ -5,17 +5,35 @@
 
 #include "trace-code/code.h"
 
+/* Modules and BPF programs lie nearer to the kernel's text than this, and the fixmap further. */
+#define FIXMAP_DISTANCE	(1ULL << 36)
+
 int trace_code__init(struct trace_code *code)
 {
 	code->kernel_start = 1ULL << 63;
 	code_chunks__init(&code->chunks);
-	return code_spaces__init(&code->spaces);
+	return code_spaces__init(&code->spaces) ?: code_patches__init(&code->patches);
 }
 
 void trace_code__exit(struct trace_code *code)
 {
 	code_chunks__exit(&code->chunks);
 	code_spaces__exit(&code->spaces);
+	code_patches__exit(&code->patches);
+}
+
+enum auxtrace_loss_cause code_window__blame(const struct code_window *window, struct code_view view,
+					    u64 addr)
+{
+	const struct trace_code *code = window->code;
+
+	if (window->mapping && window->mapping->image->lacks)
+		return window->mapping->image->lacks;
+	if (!code->patched || view.space != CODE_SPACE_KERNEL ||
+	    (addr >= code->text_start && addr < code->text_end))
+		return AUXTRACE_LOSS_NO_CODE;
+	return addr > code->text_start && addr - code->text_start > FIXMAP_DISTANCE ?
+	       AUXTRACE_LOSS_TRAMPOLINE : AUXTRACE_LOSS_MODULE;
 }
 
 static bool move(struct code_window *window, struct code_view view, u64 addr)
@@ -53,8 +71,11 @@ size_t code_window__get(struct code_window *window, struct code_view view, u64 a
 			const u8 **data)
 {
 	if ((addr - window->start >= window->size || window->view != code_view__key(view) ||
-	     window->generation != window->code->spaces.generation) && !move(window, view, addr))
+	     window->generation != window->code->spaces.generation) && !move(window, view, addr)) {
+		if (window->cause == AUXTRACE_LOSS_NO_CODE)
+			window->cause = code_window__blame(window, view, addr);
 		return 0;
+	}
 
 	*data = window->data + (addr - window->start);
 	return window->size - (addr - window->start);

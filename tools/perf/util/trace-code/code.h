@@ -5,6 +5,7 @@
 
 #include "auxtrace/loss.h"
 #include "trace-code/image.h"
+#include "trace-code/sites.h"
 #include "trace-code/space.h"
 
 /* All the code of a recording; threads share it. */
@@ -12,6 +13,10 @@ struct trace_code {
 	struct code_spaces spaces;
 	struct code_chunks chunks;
 	u64 kernel_start;
+	/* The host's kernel is a whole one that patches itself, with its text at these addresses. */
+	bool patched;
+	u64 text_start, text_end;
+	struct code_patches patches;
 };
 
 /* The bytes around the last address asked for. Each reader has its own. */
@@ -44,6 +49,10 @@ size_t code_window__get(struct code_window *window, struct code_view view, u64 a
 /* Copy up to @size bytes, across mappings too. Returns their number. */
 size_t code_window__read(struct code_window *window, const struct code_task *task, u64 addr,
 			 void *buf, size_t size);
+
+/* Why there is no code at @addr, which is in the mapping of the last address */
+enum auxtrace_loss_cause code_window__blame(const struct code_window *window, struct code_view view,
+					    u64 addr);
 
 /* The name of the file at the last address, or NULL */
 static inline const char *code_window__file(const struct code_window *window)

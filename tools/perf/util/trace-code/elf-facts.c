@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Read the program and section headers of a traced file. */
+/* Read the program headers of a traced file. */
 #include <gelf.h>
 #include <linux/kernel.h>
 
@@ -9,10 +9,8 @@
 void code_elf_facts__read(struct code_elf_facts *facts, int fd)
 {
 	Elf *elf = elf_begin(fd, PERF_ELF_C_READ_MMAP, NULL);
-	size_t plt, text = ~0UL;
 	GElf_Ehdr ehdr;
 	GElf_Phdr phdr;
-	GElf_Shdr shdr;
 
 	if (gelf_getehdr(elf, &ehdr))
 		facts->foreign = ehdr.e_machine != EM_AARCH64 && ehdr.e_machine != EM_ARM;
@@ -22,9 +20,6 @@ void code_elf_facts__read(struct code_elf_facts *facts, int fd)
 				facts->code_end = max_t(u64, facts->code_end,
 							phdr.p_offset + phdr.p_memsz);
 		}
-		elf_section_by_name(elf, &ehdr, &shdr, ".text", &text);
-		facts->plt_first = elf_section_by_name(elf, &ehdr, &shdr, ".plt", &plt) &&
-				   plt < text;
 	}
 	elf_end(elf);
 }

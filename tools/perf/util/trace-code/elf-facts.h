@@ -10,9 +10,7 @@
 /* All zero for a file that is not ELF, and in a perf without libelf */
 struct code_elf_facts {
 	bool foreign;		/* it is not for Arm */
-	/* These are for 64-bit files alone. */
-	bool plt_first;		/* .plt comes before .text */
-	u64 code_end;		/* the offset at which the last executable segment ends */
+	u64 code_end;		/* the offset at which the last executable segment of a 64-bit file ends */
 };
 
 #ifdef HAVE_LIBELF_SUPPORT

@@ -10,6 +10,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 #include "auxtrace-core.h"
 #include "auxtrace/loss.h"
@@ -36,7 +37,8 @@ struct file {
 	bool checked;
 	struct code_elf_facts elf;
 	int cause;		/* why it must not be used */
-	u8 *data;		/* @bytes, or the whole file if it could be mapped */
+	u8 *data;
+	bool mapped;		/* @data is the whole file */
 	size_t size;
 	u8 bytes[];
 };
@@ -50,15 +52,16 @@ static bool is_other_kernel(const struct machine *machine)
 	return release && !uname(&uts) && strcmp(release, uts.release);
 }
 
-static void map_file(struct file *file, int fd)
+static void map_file(struct file *file, int fd, int prot)
 {
 	struct stat st;
 	void *data = fstat(fd, &st) ? MAP_FAILED :
-				      mmap(NULL, st.st_size, PROT_READ, MAP_PRIVATE, fd, 0);
+				      mmap(NULL, st.st_size, prot, MAP_PRIVATE, fd, 0);
 
 	if (data != MAP_FAILED) {
 		file->data = data;
 		file->size = st.st_size;
+		file->mapped = true;
 	}
 }
 
@@ -82,7 +85,7 @@ static int check(struct file *file, struct dso *dso)
 	else
 		code_elf_facts__read(&file->elf, fd);
 	if (file->elf.code_end >= MIN_MAPPED)
-		map_file(file, fd);
+		map_file(file, fd, PROT_READ);
 	dso__data_put_fd(dso);
 
 	/*
@@ -91,11 +94,7 @@ static int check(struct file *file, struct dso *dso)
 	 */
 	if (file->elf.foreign && !dso__has_build_id(dso) && !code_is_jitted(file->image.name))
 		return AUXTRACE_LOSS_NO_CODE;
-	/*
-	 * perf takes a module to start with its .text. The loader lays code out in the
-	 * order of the sections, and a PLT before .text has a size that no file tells.
-	 */
-	return file->image.unlinked && file->elf.plt_first ? AUXTRACE_LOSS_NO_CODE : cause;
+	return cause;
 }
 
 static void check_once(struct file *file)
@@ -199,15 +198,53 @@ struct code_image *code_image__new_bytes(struct list_head *list, const char *nam
 	return &file->image;
 }
 
+struct code_image *code_image__new_memory(struct list_head *list, const char *name, u8 *bytes,
+					  size_t size)
+{
+	struct file *file = new_file(list, name, 0);
+
+	if (!file)
+		return NULL;
+	file->data = bytes;
+	file->size = size;
+	file->image.read = read_bytes;
+	return &file->image;
+}
+
 struct code_image *code_image__new_file(struct list_head *list, const char *name, int fd)
 {
 	struct file *file = new_file(list, name, 0);
 
 	if (!file)
 		return NULL;
-	map_file(file, fd);
+	map_file(file, fd, PROT_READ | PROT_WRITE);
 	file->image.read = read_bytes;
 	return file->data ? &file->image : NULL;
+}
+
+u8 *code_image__bytes(const struct code_image *image, size_t *size)
+{
+	const struct file *file = container_of(image, struct file, image);
+
+	if (size)
+		*size = file->size;
+	return file->data;
+}
+
+int code_image__open(struct code_image *image)
+{
+	struct file *file = container_of(image, struct file, image);
+	int fd;
+
+	/* This finds the file. */
+	map__load(file->map);
+	check_once(file);
+	if (file->cause || !auxtrace_dso__get_fd(map__dso(file->map), file->machine, &fd))
+		return -1;
+	/* perf lends out one descriptor at a time. */
+	fd = dup(fd);
+	dso__data_put_fd(map__dso(file->map));
+	return fd;
 }
 
 u64 code_image__code_end(struct code_image *image)
@@ -229,7 +266,7 @@ void code_images__delete(struct list_head *list)
 	struct file *file, *next;
 
 	list_for_each_entry_safe(file, next, list, node) {
-		if (file->data && file->data != file->bytes)
+		if (file->mapped)
 			munmap(file->data, file->size);
 		map__put(file->map);
 		free(file);

@@ -22,8 +22,16 @@ struct code_image *code_image__new_kernel(struct list_head *list, struct machine
 /* A copy of @size bytes, which may be none */
 struct code_image *code_image__new_bytes(struct list_head *list, const char *name,
 					 const void *bytes, size_t size);
-/* The file that is open as @fd, by offset */
+/* @size bytes that outlast the image */
+struct code_image *code_image__new_memory(struct list_head *list, const char *name, u8 *bytes,
+					  size_t size);
+/* The file that is open as @fd, by offset. Its bytes can be patched, and the file stays as it is. */
 struct code_image *code_image__new_file(struct list_head *list, const char *name, int fd);
+
+/* The bytes of an image that is not made from a map. @size may be NULL. */
+u8 *code_image__bytes(const struct code_image *image, size_t *size);
+/* Open the file of a map's image, if it is the one that ran; else -1. */
+int code_image__open(struct code_image *image);
 
 /* The map that an image was made from, or NULL */
 struct map *code_image__map(const struct code_image *image);

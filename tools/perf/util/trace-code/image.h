@@ -14,6 +14,7 @@
 #define CODE_IMAGE_NO_MEMORY	(-0x1000)
 
 struct auxtrace_pool;
+struct code_sites;
 
 /* Bytes of an image that were mapped in one piece */
 struct code_extent {
@@ -26,6 +27,8 @@ struct code_image {
 	const char *name;
 	/* Branches that leave it may not have been given their targets. */
 	bool unlinked;
+	int lacks;		/* if not 0, the cause of a loss where it has no code */
+	struct code_sites *sites;	/* or NULL; set before any of its code is read */
 	struct code_extent extents[CODE_IMAGE_EXTENTS];		/* the first few */
 	/*
 	 * Called on the main thread alone. Returns the number of bytes read, or

@@ -1,29 +1,22 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Follow forks, execs, mappings and patched text, ahead of perf's own threads and maps. */
 #include <errno.h>
-#include <fcntl.h>
-#include <limits.h>
 #include <linux/kernel.h>
-#include <linux/string.h>
 #include <linux/zalloc.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #include "auxtrace-core.h"
 #include "auxtrace.h"
 #include "auxtrace/sideband.h"
-#include "data.h"
 #include "dso.h"
 #include "event.h"
 #include "intlist.h"
 #include "machine.h"
 #include "map.h"
-#include "maps.h"
 #include "sample.h"
 #include "session.h"
-#include "symbol.h"
 #include "thread.h"
 #include "trace-code/files.h"
 #include "trace-code/tracker.h"
@@ -38,7 +31,12 @@ int code_tracker__init(struct code_tracker *tracker, struct auxtrace_sideband *s
 	tracker->sideband = sideband;
 	tracker->processes = intlist__new(NULL);
 	INIT_LIST_HEAD(&tracker->images);
-	return tracker->processes ? trace_code__init(&tracker->code) : -ENOMEM;
+	tracker->kernel.session = sideband->session;
+	tracker->kernel.code = &tracker->code;
+	tracker->kernel.images = &tracker->images;
+	if (!tracker->processes)
+		return -ENOMEM;
+	return trace_code__init(&tracker->code) ?: code_kernel__init(&tracker->kernel);
 }
 
 void code_tracker__exit(struct code_tracker *tracker)
@@ -46,6 +44,7 @@ void code_tracker__exit(struct code_tracker *tracker)
 	if (!tracker->sideband)
 		return;
 	trace_code__exit(&tracker->code);
+	code_kernel__exit(&tracker->kernel);
 	code_images__delete(&tracker->images);
 	intlist__delete(tracker->processes);
 	auxtrace_dsos__clear(&tracker->files);
@@ -259,6 +258,11 @@ static int add_event(struct code_tracker *tracker, union perf_event *event,
 								    add_mmap(tracker, event, nr);
 	case PERF_RECORD_TEXT_POKE:
 		return add_text_poke(tracker, &event->text_poke, nr);
+	case PERF_RECORD_KSYMBOL:
+		/* perf has maps for the programs that were there at the start. */
+		if (!tracker->undated && code_kernel__add_ksymbol(&tracker->kernel, &event->ksymbol, nr))
+			return -ENOMEM;
+		break;
 	case PERF_RECORD_ITRACE_START:
 		return see_thread(tracker, event->itrace_start.pid, event->itrace_start.tid, nr);
 	case PERF_RECORD_SWITCH_CPU_WIDE:
@@ -285,77 +289,6 @@ int code_tracker__add_event(struct code_tracker *tracker, union perf_event *even
 	return min(ret, 0);
 }
 
-struct kernel {
-	struct code_tracker *tracker;
-	struct machine *machine;
-	struct code_image *kcore;
-	u32 space;
-	bool low;		/* it is a 32-bit one, and starts below the usual line */
-};
-
-static int add_kernel_map(struct map *map, void *data)
-{
-	struct kernel *kernel = data;
-	struct code_tracker *tracker = kernel->tracker;
-	u64 start = map__start(map);
-
-	/* Without the options for guests, perf takes a guest's kernel for a module. */
-	if (machine__is_host(kernel->machine) &&
-	    strstarts(dso__short_name(map__dso(map)), "[guest.kernel"))
-		return 0;
-	if (kernel->low && start)
-		tracker->code.kernel_start = min(tracker->code.kernel_start, start);
-	return add_mapping(tracker, kernel->space, 0, start, map__end(map) - start, 0,
-			   code_image__new_kernel(&tracker->images, kernel->machine, map));
-}
-
-static int add_kcore_segment(u64 start, u64 size, u64 offset, void *data)
-{
-	struct kernel *kernel = data;
-
-	return add_mapping(kernel->tracker, kernel->space, 0, start, size, offset, kernel->kcore);
-}
-
-/* Read the copy that perf record --kcore made. Returns false if there is none to use. */
-static bool add_kcore(struct kernel *kernel)
-{
-	struct perf_data *data = kernel->tracker->sideband->session->data;
-	char path[PATH_MAX];
-	bool is_64_bit, ok;
-	int fd;
-
-	scnprintf(path, sizeof(path), "%s/kcore_dir/kcore", data->path);
-	fd = data->is_dir ? open(path, O_RDONLY) : -1;
-	if (fd < 0)
-		return false;
-	kernel->kcore = code_image__new_file(&kernel->tracker->images, path, fd);
-	ok = kernel->kcore && !file__read_maps(fd, true, add_kcore_segment, kernel, &is_64_bit) &&
-	     is_64_bit;
-	close(fd);
-	return ok;
-}
-
-static int add_kernel(struct code_tracker *tracker, struct machine *machine, u32 space)
-{
-	struct kernel kernel = { .tracker = tracker, .machine = machine, .space = space };
-	struct map *map = machine ? machine__kernel_map(machine) : NULL;
-
-	if (!machine)
-		return 0;
-	/* perf inject needs no symbols, and those of the kernel take long to load. */
-	if (machine__is_host(machine) && add_kcore(&kernel) &&
-	    tracker->sideband->session->itrace_synth_opts->inject)
-		return 0;
-	if (map) {
-		/* With vmlinux or kcore, this changes what maps there are. */
-		map__load(map);
-		map = machine__kernel_map(machine);
-		kernel.low = machine__is_host(machine) && map__start(map) &&
-			     !(map__start(map) >> 32);
-	}
-	return maps__for_each_map(machine__kernel_maps(machine), add_kernel_map, &kernel);
-}
-
 static int hasten(struct code_commit *commit, u64 at, u32 after)
 {
 	struct code_tracker *tracker = container_of(commit, struct code_tracker, commit);
@@ -370,18 +303,15 @@ static int compare_events(const void *a, const void *b)
 
 int code_tracker__commit(struct code_tracker *tracker, u32 oldest)
 {
-	struct machines *machines = &tracker->sideband->session->machines;
+	bool first = !tracker->has_kernel;
+	int err = first ? code_kernel__map(&tracker->kernel) : 0;
 	size_t old = 0;
-	int err = 0;
 
-	if (!tracker->has_kernel)
-		err = add_kernel(tracker, &machines->host, CODE_SPACE_KERNEL) ?:
-		      add_kernel(tracker, machines__find(machines, DEFAULT_GUEST_KERNEL_ID),
-				 CODE_SPACE_GUEST);
 	tracker->has_kernel = true;
-
 	tracker->commit = (struct code_commit) { hasten, add_reuse, code_image__code_end, oldest };
 	err = err ?: code_spaces__commit(&tracker->code.spaces, &tracker->commit);
+	if (!err && first)
+		err = code_kernel__name(&tracker->kernel);
 	if (err || !tracker->nr_reuses)
 		return err;
 

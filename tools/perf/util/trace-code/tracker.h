@@ -6,7 +6,7 @@
 #include <linux/list.h>
 
 #include "auxtrace/dsos.h"
-#include "trace-code/code.h"
+#include "trace-code/kernel.h"
 
 struct auxtrace_sideband;
 struct perf_sample;
@@ -14,6 +14,7 @@ union perf_event;
 
 struct code_tracker {
 	struct trace_code code;
+	struct code_kernel kernel;
 	/*
 	 * In order: the events after which perf would get earlier samples wrong,
 	 * since an address or a thread ID is used again.

@@ -53,6 +53,7 @@ int auxtrace_binary__read_elf(struct auxtrace_binary *binary, int fd)
 		err = read_segments(binary, elf);
 	else if (elf_section_by_name(elf, &ehdr, &text, ".text", NULL))
 		err = add_segment(binary, text.sh_offset, text.sh_size, 0);
+	binary->module = !binary->why_unusable && ehdr.e_type == ET_REL;
 	if (binary->why_unusable && errno == ENOMEM)
 		err = -ENOMEM;
 	elf_end(elf);

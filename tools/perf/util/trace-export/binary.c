@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/kernel.h>
+#include <linux/string.h>
 #include <linux/zalloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -116,6 +117,8 @@ static void name_of(struct dso *dso, char *name)
 	/* A kernel takes the name of the file that it is found in. */
 	if (dso__kernel(dso) && strstr(path, "/.build-id/"))
 		path = "vmlinux";
+	else if (dso__is_kcore(dso) && !strstarts(dso__short_name(dso), "[kernel."))
+		path = dso__short_name(dso);
 	else if (slash && slash[1])
 		path = slash + 1;
 	scnprintf(name, MAX_NAME, "%s", path);
@@ -167,7 +170,7 @@ static struct auxtrace_binary *find_by_file(struct auxtrace_binaries *binaries,
 	} else {
 		binary = find_by_key(binaries, dso, &found);
 		if (binary && dso__is_kcore(dso)) {
-			binary->why_unusable = "kcore has no link addresses; give --vmlinux";
+			binary->why_unusable = "kcore has no link addresses, and no vmlinux was found; give --vmlinux";
 		} else if (binary && !binary->path) {
 			/* What is open of a compressed module is a copy that has no name. */
 			binary->path = strdup(realpath(link, path) ?: dso__long_name(dso));
@@ -179,6 +182,25 @@ static struct auxtrace_binary *find_by_file(struct auxtrace_binaries *binaries,
 	}
 	dso__data_put_fd(dso);
 	return binary;
+}
+
+/* Distributions keep it under the module's path, less any suffix of compression. */
+static char *module_dwarf(struct dso *dso)
+{
+	const char *tail = strstr(dso__long_name(dso), "/lib/modules/");
+	const char *end = tail ? strstr(strrchr(tail, '/'), ".ko") : NULL;
+	static const char * const suffixes[] = { "", ".debug" };
+
+	for (size_t i = 0; end && i < ARRAY_SIZE(suffixes); i++) {
+		struct build_id found = {};
+		char path[PATH_MAX];
+
+		scnprintf(path, sizeof(path), "%s/usr/lib/debug%.*s.ko%s", symbol_conf.symfs,
+			  (int)(end - tail), tail, suffixes[i]);
+		if (filename__read_build_id(path, &found) > 0 && dso__build_id_equal(dso, &found))
+			return strdup(path);
+	}
+	return NULL;
 }
 
 struct auxtrace_binary *auxtrace_binaries__findnew(struct auxtrace_binaries *binaries,
@@ -207,9 +229,11 @@ struct auxtrace_binary *auxtrace_binaries__findnew(struct auxtrace_binaries *bin
 			  strlist__has_entry(list, binary->name);
 
 	/* In its search for symbols, perf tries each place where debug files are kept. */
-	if (binaries->want_dwarf && !binary->dwarf_path && !binary->why_unusable) {
+	if ((binaries->want_dwarf || (binaries->want_module_dwarf && binary->module)) &&
+	    !binary->dwarf_path && !binary->why_unusable) {
 		map__load(map);
-		binary->dwarf_path = strdup(dso__symsrc_filename(dso) ?: binary->path);
+		binary->dwarf_path = (binary->module ? module_dwarf(dso) : NULL) ?:
+				     strdup(dso__symsrc_filename(dso) ?: binary->path);
 		if (!binary->dwarf_path)
 			return NULL;
 		if (binary->file.st_mode)

@@ -38,6 +38,7 @@ struct auxtrace_binary {
 	char *dwarf_path;
 	struct stat file, dwarf_file;	/* when first read; all zero for a temporary copy */
 	bool wanted;		/* by --dsos */
+	bool module;		/* of the kernel */
 	bool namesake;		/* another binary that ran has this name */
 	u64 weight;		/* its instructions, or its samples */
 
@@ -54,7 +55,7 @@ struct auxtrace_binaries {
 	struct strlist *keys;
 	struct intlist *by_key;
 	struct auxtrace_dsos by_dso;
-	bool want_dwarf;
+	bool want_dwarf, want_module_dwarf;
 };
 
 int auxtrace_binaries__init(struct auxtrace_binaries *binaries);

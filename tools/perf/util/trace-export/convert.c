@@ -16,6 +16,7 @@
 #include "trace-export/lcov.h"
 #include "trace-export/outputs.h"
 #include "trace-export/profile.h"
+#include "trace-export/source-profile.h"
 #include "trace-export/summary.h"
 #include "util.h"
 
@@ -203,6 +204,46 @@ static int write_edges(const struct auxtrace_convert *convert, struct auxtrace_s
 	return err ?: any ? 0 : nothing("none of the code that ran is in a file that can be used");
 }
 
+/* A module that ran nothing with DWARF gets no file. */
+static int write_module(struct auxtrace_summary *summary, struct auxtrace_outputs *outputs,
+			struct auxtrace_lcov *counts, struct auxtrace_summary_row *row)
+{
+	char *text = NULL, *path = auxtrace_targets__clang_path(summary->targets, row->binary);
+	size_t size;
+	FILE *out = path ? open_memstream(&text, &size) : NULL;
+	int ret = out ? auxtrace_source_profile__write(counts, row->binary, out) : -ENOMEM;
+
+	if (out && fclose(out))
+		ret = -ENOMEM;
+	row->for_clang = ret > 0;
+	out = row->for_clang ? auxtrace_outputs__open(outputs, path) : NULL;
+	if (out)
+		fwrite(text, 1, size, out);
+	if (row->for_clang)
+		ret = out ? auxtrace_outputs__close(outputs, out) : -EIO;
+	free(text);
+	free(path);
+	return ret;
+}
+
+/* llvm-profgen refuses a file that is not linked. */
+static int write_modules(struct auxtrace_summary *summary, struct auxtrace_outputs *outputs)
+{
+	struct auxtrace_lcov counts = {};
+	int err = 0;
+
+	for (size_t i = 0; !err && i < summary->nr_rows; i++) {
+		struct auxtrace_summary_row *row = &summary->rows[i];
+
+		if (!row->binary->module || !row->written[AUXTRACE_EDGES_LLVM])
+			continue;
+		err = counts.names ? 0 : auxtrace_lcov__init(&counts, summary->profile);
+		err = err ?: write_module(summary, outputs, &counts, row);
+	}
+	auxtrace_lcov__exit(&counts);
+	return err;
+}
+
 static int write_lcov(struct auxtrace_summary *summary, struct auxtrace_outputs *outputs)
 {
 	struct auxtrace_lcov lcov;
@@ -259,6 +300,7 @@ static int write_all(const struct auxtrace_convert *convert, struct auxtrace_sum
 	auxtrace_outputs__init(&outputs, /*trial=*/false);
 	for (int format = 0; !err && format < AUXTRACE_EDGES_NR; format++)
 		err = write_edges(convert, summary, &outputs, format);
+	err = err ?: write_modules(summary, &outputs);
 	if (!err && convert->targets.lcov)
 		err = write_lcov(summary, &outputs);
 	if (!err && convert->targets.folded)
@@ -292,6 +334,7 @@ int auxtrace_convert__run(struct auxtrace_convert *convert, bool others, bool fo
 {
 	struct auxtrace_profile profile = {
 		.binaries.want_dwarf = convert->targets.lcov,
+		.binaries.want_module_dwarf = convert->targets.dirs[AUXTRACE_EDGES_LLVM],
 		.wants_runs = wants_runs(convert),
 	};
 	const char *why;

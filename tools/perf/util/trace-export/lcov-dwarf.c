@@ -5,20 +5,14 @@
  * A line ran as often as the busiest of its instructions. Inlining, cloning and
  * templates make copies of a function, and what the copies did adds up.
  */
-#include <dwarf.h>
-#include <elfutils/libdwfl.h>
 #include <errno.h>
 #include <linux/kernel.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "auxtrace/search.h"
-#include "symbol.h"
-#include "trace-export/binary.h"
+#include "trace-export/dwarf-units.h"
 #include "trace-export/lcov.h"
-
-/* Of DIEs. No compiler comes near it, and the stack can take it. */
-#define MAX_DEPTH	1000
 
 /* A stretch of instructions of one line */
 struct row {
@@ -31,9 +25,7 @@ struct row {
 
 struct reader {
 	struct auxtrace_lcov *lcov;
-	const struct auxtrace_binary *binary;
-	u64 bias;		/* from the binary's addresses to DWARF's */
-	u64 text_start;		/* what is below was discarded by the linker */
+	struct auxtrace_dwarf dwarf;
 	bool found;
 
 	/* Of the current unit */
@@ -44,21 +36,10 @@ struct reader {
 	u32 nr_copies;
 };
 
-static bool is_code(const struct reader *reader, u64 addr)
-{
-	const struct auxtrace_binary *binary = reader->binary;
-
-	for (size_t i = 0; addr >= reader->text_start && i < binary->nr_segments; i++) {
-		if (addr - reader->bias - binary->segments[i].address < binary->segments[i].size)
-			return true;
-	}
-	return false;
-}
-
 static u64 runs(const struct reader *reader, u64 start, u64 end)
 {
-	return auxtrace_lcov__runs(reader->lcov, reader->binary, start - reader->bias,
-				   end - reader->bias);
+	return auxtrace_lcov__runs(reader->lcov, reader->dwarf.binary, start - reader->dwarf.bias,
+				   end - reader->dwarf.bias);
 }
 
 /* Units reach one header by many paths. Returns NULL for want of memory. */
@@ -83,21 +64,14 @@ static const char *file_name(struct reader *reader, const char *given)
 		       name;
 }
 
-/* libdw sorts them by address. Of the rows at one address, the last has the instructions. */
 static int read_rows(struct reader *reader, Dwarf_Lines *lines, size_t nr)
 {
 	for (size_t i = 0; i + 1 < nr; i++) {
-		Dwarf_Line *line = dwarf_onesrcline(lines, i);
-		const char *file = dwarf_linesrc(line, NULL, NULL);
+		const char *file = dwarf_linesrc(dwarf_onesrcline(lines, i), NULL, NULL);
 		struct row row = {};
 		Dwarf_Addr start, end;
-		bool over;
 
-		if (!file || dwarf_lineendsequence(line, &over) || over ||
-		    dwarf_lineno(line, &row.line) || row.line <= 0 ||
-		    dwarf_lineaddr(line, &start) ||
-		    dwarf_lineaddr(dwarf_onesrcline(lines, i + 1), &end) || end <= start ||
-		    !is_code(reader, start))
+		if (!file || !auxtrace_dwarf__row(&reader->dwarf, lines, i, &row.line, &start, &end))
 			continue;
 		row.start = start;
 		row.end = end;
@@ -144,19 +118,11 @@ static const char *declared_in(Dwarf_Die *die)
 	return dwarf_filesrc(files, index, NULL, NULL);
 }
 
-static const char *function_name(Dwarf_Die *die)
-{
-	Dwarf_Attribute attr;
-
-	return dwarf_formstring(dwarf_attr_integrate(die, DW_AT_linkage_name, &attr) ?:
-				dwarf_attr_integrate(die, DW_AT_name, &attr));
-}
-
 /* Returns 0 if the function has no code, and else 1. */
 static int read_function(struct reader *reader, Dwarf_Die *die, bool inlined)
 {
 	const char *given = declared_in(die), *file = given ? file_name(reader, given) : NULL;
-	const char *name = function_name(die);
+	const char *name = auxtrace_dwarf__function_name(die);
 	Dwarf_Addr base, start, end, entry;
 	Dwarf_Attribute attr;
 	Dwarf_Word line = 0;
@@ -164,9 +130,10 @@ static int read_function(struct reader *reader, Dwarf_Die *die, bool inlined)
 
 	if (given && !file)
 		return -ENOMEM;
-	if (dwarf_ranges(die, 0, &base, &start, &end) <= 0 || !is_code(reader, start))
+	if (dwarf_ranges(die, 0, &base, &start, &end) <= 0 ||
+	    !auxtrace_dwarf__is_code(&reader->dwarf, start))
 		return 0;
-	if (dwarf_entrypc(die, &entry) || !is_code(reader, entry))
+	if (dwarf_entrypc(die, &entry) || !auxtrace_dwarf__is_code(&reader->dwarf, entry))
 		entry = start;
 	dwarf_formudata(dwarf_attr_integrate(die, DW_AT_decl_line, &attr), &line);
 
@@ -174,8 +141,9 @@ static int read_function(struct reader *reader, Dwarf_Die *die, bool inlined)
 	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
 		claim_rows(reader, start, end, file, line, inlined);
 		/* A loop can start at the first instruction. */
-		loops += auxtrace_lcov__jumps(reader->lcov, reader->binary, start - reader->bias,
-					      end - reader->bias, entry - reader->bias);
+		loops += auxtrace_lcov__jumps(reader->lcov, reader->dwarf.binary,
+					      start - reader->dwarf.bias, end - reader->dwarf.bias,
+					      entry - reader->dwarf.bias);
 	}
 	if (!file || !line || !name || !*name)
 		return 1;
@@ -194,7 +162,7 @@ static int read_children(struct reader *reader, Dwarf_Die *parent, bool live, in
 {
 	Dwarf_Die die;
 
-	if (depth == MAX_DEPTH || dwarf_child(parent, &die))
+	if (depth == AUXTRACE_DWARF_MAX_DEPTH || dwarf_child(parent, &die))
 		return 0;
 	do {
 		int tag = dwarf_tag(&die), ret = live;
@@ -237,9 +205,9 @@ static int add_lines(struct reader *reader)
 	return err;
 }
 
-/* With split DWARF, the lines are in @unit and the functions in @tree. */
-static int read_unit(struct reader *reader, Dwarf_Die *unit, Dwarf_Die *tree)
+static int read_unit(struct auxtrace_dwarf *dwarf, Dwarf_Die *unit, Dwarf_Die *tree)
 {
+	struct reader *reader = container_of(dwarf, struct reader, dwarf);
 	Dwarf_Attribute attr;
 	Dwarf_Lines *lines;
 	size_t nr;
@@ -260,58 +228,9 @@ static int read_unit(struct reader *reader, Dwarf_Die *unit, Dwarf_Die *tree)
 	return err;
 }
 
-/* libdwfl has given the sections of a kernel module addresses, in order to relocate its DWARF. */
-static void find_text(struct reader *reader, Elf *elf)
-{
-	Elf_Scn *section = NULL;
-	GElf_Ehdr ehdr;
-	GElf_Shdr shdr;
-
-	reader->text_start = ~0ULL;
-	while ((section = elf_nextscn(elf, section)) && gelf_getshdr(section, &shdr)) {
-		if (shdr.sh_flags & SHF_EXECINSTR)
-			reader->text_start = min_t(u64, reader->text_start, shdr.sh_addr);
-	}
-	if (gelf_getehdr(elf, &ehdr) && ehdr.e_type == ET_REL &&
-	    elf_section_by_name(elf, &ehdr, &shdr, ".text", NULL))
-		reader->bias = shdr.sh_addr;
-}
-
-static int read_dwarf(struct reader *reader, Dwarf *dwarf)
-{
-	Dwarf_Die unit, split;
-	Dwarf_CU *cu = NULL;
-	int err = 0;
-	u8 type;
-
-	find_text(reader, dwarf_getelf(dwarf));
-	while (!err && !dwarf_get_units(dwarf, cu, &cu, NULL, &type, &unit, &split)) {
-		if (type == DW_UT_compile || type == DW_UT_skeleton)
-			err = read_unit(reader, &unit,
-					type == DW_UT_skeleton && split.addr ? &split : &unit);
-	}
-	return err ?: reader->found;
-}
-
 int auxtrace_lcov__add_binary(struct auxtrace_lcov *lcov, const struct auxtrace_binary *binary)
 {
-	static const Dwfl_Callbacks callbacks = {
-		.find_debuginfo = dwfl_standard_find_debuginfo,
-		.section_address = dwfl_offline_section_address,
-	};
-	struct reader reader = { .lcov = lcov, .binary = binary };
-	Dwfl *dwfl = dwfl_begin(&callbacks);
-	Dwfl_Module *module;
-	Dwarf_Addr bias;
-	Dwarf *dwarf;
-	int ret;
+	struct reader reader = { .lcov = lcov, .dwarf = { .binary = binary, .take_unit = read_unit } };
 
-	if (!dwfl)
-		return -ENOMEM;
-	module = dwfl_report_offline(dwfl, binary->name, binary->dwarf_path, -1);
-	dwfl_report_end(dwfl, NULL, NULL);
-	dwarf = dwfl_module_getdwarf(module, &bias);
-	ret = dwarf ? read_dwarf(&reader, dwarf) : 0;
-	dwfl_end(dwfl);
-	return ret;
+	return auxtrace_dwarf__read(&reader.dwarf) ?: reader.found;
 }

@@ -155,6 +155,7 @@ static int set_options(struct auxtrace_profile *profile, const struct auxtrace_p
 	};
 	profile->consumer.start = auxtrace_profile__start_source;
 	profile->consumer.call_stacks = profile->folded;
+	profile->consumer.link_addresses = profile->wants_runs;
 	profile->counter.add = auxtrace_profile__add_run;
 	if (!profile->folded && !input->cpu_list && !input->time_str && !symbol_conf.pid_list_str &&
 	    !symbol_conf.tid_list_str && !symbol_conf.comm_list_str)
@@ -195,7 +196,7 @@ int auxtrace_profile__read(struct auxtrace_profile *profile,
 		.force = input->force,
 	};
 	struct reader reader = { .profile = profile };
-	const char *kallsyms = symbol_conf.kallsyms_name;
+	const char *kallsyms = symbol_conf.kallsyms_name, *vmlinux = symbol_conf.vmlinux_name;
 	int err;
 
 	init_tool(&reader.tool);
@@ -211,7 +212,8 @@ int auxtrace_profile__read(struct auxtrace_profile *profile,
 	zstd_fini(&profile->session->zstd_data);
 	perf_session__delete(profile->session);
 	zfree(&profile->itrace.ptime_range);
-	/* The copy of kallsyms in one recording does not serve the next. */
+	/* The kernel's symbols of one recording do not serve the next. */
 	symbol_conf.kallsyms_name = kallsyms;
+	symbol_conf.vmlinux_name = vmlinux;
 	return err;
 }

@@ -40,8 +40,7 @@ static int find_callers(struct walk *walk)
 	walk->callers = known ? calls[known - 1].mark : 0;
 
 	for (struct cs_etm_call *call = calls + known; call < calls + depth; call++) {
-		/* A call that does not return can be the last instruction of its function. */
-		if (look_up(walk, call->resume - (call->exception ? 0 : 2)))
+		if (look_up(walk, cs_etm_call__site(call)))
 			call->mark = auxtrace_folded__call(walk->folded, walk->callers,
 							   walk->function);
 		if (!call->mark)

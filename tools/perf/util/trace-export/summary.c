@@ -30,21 +30,31 @@ static const struct {
 	},
 };
 
-char *auxtrace_targets__path(const struct auxtrace_targets *targets,
-			     enum auxtrace_edges_format format,
-			     const struct auxtrace_binary *binary)
+static char *path_in(const struct auxtrace_targets *targets, const char *dir, const char *extension,
+		     const struct auxtrace_binary *binary)
 {
 	bool with_id = targets->with_build_id || binary->namesake;
-	const char *dir = targets->dirs[format];
 	char *path;
 
 	if (asprintf(&path, "%s%s%s%s%s.%s", dir, *dir && dir[strlen(dir) - 1] == '/' ? "" : "/",
-		     binary->name, with_id ? "." : "", with_id ? binary->id : "",
-		     formats[format].extension) < 0) {
+		     binary->name, with_id ? "." : "", with_id ? binary->id : "", extension) < 0) {
 		out_of_memory = true;
 		return NULL;
 	}
 	return path;
+}
+
+char *auxtrace_targets__path(const struct auxtrace_targets *targets,
+			     enum auxtrace_edges_format format,
+			     const struct auxtrace_binary *binary)
+{
+	return path_in(targets, targets->dirs[format], formats[format].extension, binary);
+}
+
+char *auxtrace_targets__clang_path(const struct auxtrace_targets *targets,
+				   const struct auxtrace_binary *binary)
+{
+	return path_in(targets, targets->dirs[AUXTRACE_EDGES_LLVM], "prof", binary);
 }
 
 static int by_name(const void *left, const void *right)
@@ -112,6 +122,12 @@ static void print_files(const struct auxtrace_targets *targets,
 		missing |= targets->dirs[format] && !row->written[format];
 		free(path);
 	}
+	if (row->for_clang && committed) {
+		char *path = auxtrace_targets__clang_path(targets, row->binary);
+
+		fprintf(stderr, " %s", path ?: "");
+		free(path);
+	}
 	if (row->covered && committed)
 		fprintf(stderr, " %s", targets->lcov);
 	if (targets->folded && committed)
@@ -119,7 +135,8 @@ static void print_files(const struct auxtrace_targets *targets,
 
 	if (missing && row->binary->why_unusable)
 		fprintf(stderr, " (%s)", row->binary->why_unusable);
-	else if (targets->lcov && !row->covered)
+	else if ((targets->lcov && !row->covered) ||
+		 (row->binary->module && row->written[AUXTRACE_EDGES_LLVM] && !row->for_clang))
 		fputs(" (no DWARF)", stderr);
 	else if (missing)
 		fputs(" (what ran is not in the code of its file)", stderr);
@@ -191,7 +208,7 @@ static const struct auxtrace_binary *example(const struct auxtrace_summary *summ
 	for (size_t i = 0; i < summary->nr_rows; i++) {
 		const struct auxtrace_binary *binary = summary->rows[i].binary;
 
-		if (!summary->rows[i].written[format])
+		if (!summary->rows[i].written[format] || binary->module)
 			continue;
 		if (!strstr(binary->name, ".so") && *binary->name != '[')
 			return binary;
@@ -212,6 +229,16 @@ void auxtrace_summary__print_next(const struct auxtrace_summary *summary)
 		if (path)
 			print_command(formats[format].command, path, binary);
 		free(path);
+	}
+	for (size_t i = 0; i < summary->nr_rows; i++) {
+		char *path = summary->rows[i].for_clang ?
+			     auxtrace_targets__clang_path(targets, summary->rows[i].binary) : NULL;
+
+		if (!path)
+			continue;
+		print_command("make LLVM=1 CLANG_AUTOFDO_PROFILE=$(realpath %p) modules", path, NULL);
+		free(path);
+		break;
 	}
 	if (targets->lcov)
 		print_command("genhtml -o coverage %p", targets->lcov, NULL);

@@ -16,6 +16,7 @@ struct auxtrace_summary_row {
 	struct auxtrace_binary *binary;
 	bool written[AUXTRACE_EDGES_NR];
 	bool covered;
+	bool for_clang;		/* it is a module, and has a profile that clang reads */
 };
 
 struct auxtrace_summary {
@@ -31,6 +32,9 @@ struct auxtrace_summary {
 char *auxtrace_targets__path(const struct auxtrace_targets *targets,
 			     enum auxtrace_edges_format format,
 			     const struct auxtrace_binary *binary);
+/* The same, for the profile of a module that clang reads */
+char *auxtrace_targets__clang_path(const struct auxtrace_targets *targets,
+				   const struct auxtrace_binary *binary);
 
 int auxtrace_summary__init(struct auxtrace_summary *summary, const struct auxtrace_profile *profile,
 			   const struct auxtrace_targets *targets);

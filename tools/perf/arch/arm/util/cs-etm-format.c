@@ -3,11 +3,26 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/coresight-pmu.h>
+#include <string.h>
 
 #include "../../../util/debug.h"
+#include "../../../util/evlist.h"
 #include "../../../util/evsel.h"
 #include "../../../util/pmu.h"
 #include "cs-etm-format.h"
+
+struct evsel *cs_etm_find_event(struct evlist *evlist)
+{
+	struct evsel *evsel;
+
+	evlist__for_each_entry(evlist, evsel) {
+		struct perf_pmu *pmu = evsel__find_pmu(evsel);
+
+		if (pmu && !strcmp(pmu->name, CORESIGHT_ETM_PMU_NAME))
+			return evsel;
+	}
+	return NULL;
+}
 
 /* The word of the attribute that holds an option, and the option's bits in it */
 static __u64 *find_option(struct evsel *evsel, const char *name, u64 *mask)

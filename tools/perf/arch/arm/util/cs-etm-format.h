@@ -9,7 +9,11 @@
 #include <linux/types.h>
 #include <stdbool.h>
 
+struct evlist;
 struct evsel;
+
+/* The first cs_etm event, or NULL */
+struct evsel *cs_etm_find_event(struct evlist *evlist);
 
 bool cs_etm_has_option(struct evsel *evsel, const char *name);
 

@@ -17,19 +17,6 @@
 
 #define hint(fmt, ...) pr_warning("  - " fmt "\n", ##__VA_ARGS__)
 
-static struct evsel *find_event(struct evlist *evlist)
-{
-	struct evsel *evsel;
-
-	evlist__for_each_entry(evlist, evsel) {
-		struct perf_pmu *pmu = evsel__find_pmu(evsel);
-
-		if (pmu && !strcmp(pmu->name, CORESIGHT_ETM_PMU_NAME))
-			return evsel;
-	}
-	return NULL;
-}
-
 /* The name of the event's sink or configuration, to be freed; or NULL */
 static char *chosen(struct evsel *evsel, int which)
 {
@@ -51,7 +38,7 @@ static void hint_path(const char *sink)
 
 void arch_record__hint_no_memory(struct evlist *evlist, const struct record_opts *opts)
 {
-	struct evsel *evsel = find_event(evlist);
+	struct evsel *evsel = cs_etm_find_event(evlist);
 	char *sink, *config;
 
 	if (!evsel)
@@ -89,7 +76,7 @@ static bool hint_preset(const char *config, int preset)
 
 void arch_record__hint_no_trace(struct evlist *evlist, const struct record_opts *opts)
 {
-	struct evsel *evsel = find_event(evlist);
+	struct evsel *evsel = cs_etm_find_event(evlist);
 	char *sink, *config;
 	int preset;
 

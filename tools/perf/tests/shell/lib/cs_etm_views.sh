@@ -11,7 +11,8 @@ places()
 	awk '
 	BEGIN {
 		split("overflow data bad-packet bad-frame no-sync no-code build-id ambiguous " \
-		      "mismatch no-path unsupported collision cut-record no-thread", causes)
+		      "mismatch no-path unsupported collision cut-record no-thread " \
+		      "trampoline bpf module patched", causes)
 	}
 	/instruction trace error/ {
 		match($0, / code [0-9]+/)
@@ -94,4 +95,22 @@ brstack()
 {
 	perf script "--itrace=$1" -F brstacksym "${@:2}" | tail -n 1 | tr ' ' '\n' | places |
 		awk -F / 'NF { print $1 ">" $2 "/" $7 "/" $6 }'
+}
+
+# with_kcore VERSION ADDRESS WORD: make the recording one of perf record --kcore. The
+# copy is vmlinux, and the file of changes has another word at that address.
+with_kcore()
+{
+	local number bit
+
+	mv perf.data data
+	mkdir -p perf.data/kcore_dir
+	mv data perf.data
+	cp root/vmlinux perf.data/kcore_dir/kcore
+	touch perf.data/kcore_dir/{kallsyms,modules}
+	for number in 0x45474e4148434b "$1" 0x100000001 "$2" 4 0 "$3"; do
+		for ((bit = 0; bit < 64; bit += 8)); do
+			printf %b "$(printf '\\x%02x' $((number >> bit & 255)))"
+		done
+	done >perf.data/kcore_dir/changes
 }
