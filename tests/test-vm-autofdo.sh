@@ -16,7 +16,7 @@ applied()
 
 kernel_autofdo()
 {
-	local vmlinux calls
+	local vmlinux calls tid
 
 	mkdir files linux
 	ln -s "$("$TOP/board/get-symbols" 7.3)"/* "$PWD/.debug" files
@@ -34,8 +34,9 @@ kernel_autofdo()
 	llvm-profdata merge --sample --text -o kernel.prof vmlinux.prof profile/*.ko*.prof
 
 	# The truth has a line for each call of a function, at its first instruction.
+	tid=$("$PERF" script -f --itrace=i10000i -F comm,tid | awk '$1 == "ls" { tid = $2 } END { print tid }')
 	calls=$(awk '$3 == "p9_client_rpc" { print $1 }' perf.data/kcore_dir/kallsyms)
-	calls=$(grep -c " $calls " truth)
+	calls=$(grep -c "^. $tid . $calls " truth)
 	has profile/9pnet.ko*.prof "^p9_client_rpc:[0-9]+:$calls\$"
 	has kernel.info "^FNDA:$calls,p9_client_rpc\$"
 
