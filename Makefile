@@ -58,7 +58,7 @@ board:
 	@scripts/board --base $(BASE) true
 
 test-vm: deps
-	@tests/run $(or $(TESTS),vm vm-kernel vm-autofdo vm-upstream vm-bolt)
+	@tests/run $(or $(TESTS),vm vm-kernel vm-calls vm-autofdo vm-upstream vm-bolt)
 
 .PHONY: demo bench test-all
 demo:

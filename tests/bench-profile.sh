@@ -30,6 +30,21 @@ folded_stacks()
 	same instructions "$(count "$SCRATCH/folded")" $((4 * $(<share)))
 }
 
+table_of_calls()
+{
+	input on_cpus 4 1 framed
+	race 30 1 "$PERF" data convert --to-calls "$SCRATCH/calls" -- 1 "$STOCK" script --itrace=cr
+	same instructions "$(awk -F , '{ sum += $5 } END { print sum }' "$SCRATCH/calls")" $((4 * $(<share)))
+}
+
+slices() { protoc --decode_raw | grep -c '^    9: 1$'; }
+
+timeline()
+{
+	input on_cpus 4 1 framed
+	per_second 5 slices data convert --to-timeline "$SCRATCH/injected"
+}
+
 profile_cores()
 {
 	((${#CPUS[@]} > 1)) || { echo "needs two CPUs"; return; }
@@ -76,6 +91,8 @@ large_binary()
 
 row profile 'data convert --to-bolt, 8 MB / inject i1000il64' compiler_profile
 row profile-folded 'data convert --to-folded, 8 MB / inject i1000il64' folded_stacks
+row profile-calls 'data convert --to-calls, 8 MB / script cr' table_of_calls
+row profile-timeline 'data convert --to-timeline, 8 MB: time; slices' timeline
 row profile-cores 'data convert --to-bolt, 80 MB: two cores; one' profile_cores
 row profile-memory 'data convert --to-bolt, memory, 80 MB / 8 MB' profile_memory
 row profile-blocks 'data convert --to-bolt, memory, 2 M blocks in 200 MB' large_binary

@@ -23,13 +23,27 @@ spe_decode()
 spe_command()
 {
 	input spe_recording
-	versus 1 "$@"
+	versus "$@"
+}
+
+spe_hotspots()
+{
+	input spe_recording
+	race 20 1 "$PERF" data convert --to-hotspots "$SCRATCH/injected" -- 1 "$STOCK" mem report --stdio
+}
+
+spe_rows()
+{
+	input spe_recording
+	per_second 3 "wc -l" data convert --to-csv "$SCRATCH/injected"
 }
 
 row spe-decode 'script e, 100 MB of SPE; stock' spe_decode
-row spe-script 'script i1i, 100 MB of SPE; stock' spe_command script --itrace=i1i
-row spe-report 'report, 100 MB of SPE; stock' spe_command report --stdio
+row spe-script 'script i1i, 100 MB of SPE; stock' spe_command 5 script --itrace=i1i
+row spe-report 'report, 100 MB of SPE; stock' spe_command 3 report --stdio
 row spe-mem 'mem report by level and TLB, 100 MB of SPE; stock' \
-	spe_command report --stdio --mem-mode --sort mem,tlb,sym
+	spe_command 3 report --stdio --mem-mode --sort mem,tlb,sym
+row spe-hotspots 'data convert --to-hotspots, 100 MB / mem report' spe_hotspots
+row spe-csv 'data convert --to-csv, 100 MB: time; rows' spe_rows
 row spe-inject 'inject i1i, 100 MB of SPE; stock' \
-	spe_command inject -i perf.data -o "$SCRATCH/injected" --itrace=i1i
+	spe_command 1 inject -i perf.data -o "$SCRATCH/injected" --itrace=i1i

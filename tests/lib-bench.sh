@@ -80,6 +80,18 @@ megabytes()
 # figures OURS OTHER RESULT [TARGET VERDICT]: the columns of a row
 figures() { printf '%10s %10s %9s %8s  %s\n' "$@"; }
 
+# per_second TARGET COUNTER PERF_ARGUMENT...: the millions of things that COUNTER finds in the output
+per_second()
+{
+	local time nr
+
+	time=$(for _ in $(seq "$REPEAT"); do seconds 1 "$PERF" "${@:3}"; done | sort -g |
+		sed -n "$(((REPEAT + 1) / 2))p")
+	nr=$($2 <"$SCRATCH/injected")
+	figures "$time s" "$nr" "$(awk "BEGIN { printf \"%.1f M/s\", $nr / $time / 1e6 }")" "$1 M/s" \
+		"$(awk "BEGIN { if ($nr < $time * $1e6) print \"MISSED\" }")"
+}
+
 # versus TARGET PERF_ARGUMENT...: the same command on ours and on stock, on one core
 versus() { race "$1" 1 "$PERF" "${@:2}" -- 1 "$STOCK" "${@:2}"; }
 

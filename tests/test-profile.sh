@@ -278,37 +278,34 @@ capture()
 check_bases "the profile of a board's kernel is the sum of its samples" capture juno_r1_1
 check_bases "so are the stacks of a board with Thumb code" capture TC2
 
+# branches [previous]: a record of each that ran. A conditional one is mispredicted when it is taken.
+branches()
+{
+	awk -v keep="${1:-}" '{ print "branch 0", $1, $2, $4, !$3 ? 42 : $4 ? 82 : 2, keep && last ? last : 0 }
+		$3 { last = $2 }' steps | plant app
+}
+
 spe()
 {
-	local write start size
+	local previous
 
-	write=$("$TOP/scripts/cc" profile-spe tests/profile/spe.c tools/perf/tests/arm-spe-encoder.c \
-		"$TOP"/tools/perf/tests/auxtrace-writer*.c)
 	static
-	read -r start size < <(readelf -lW root/app | awk '$1 == "LOAD" && / E / { print $3, $5 }')
 	listing root/app | "$TRUTH" order app.log >steps
 	listing root/app | "$TRUTH" log app.log >all
 	bases root/app
 
-	"$write" perf.data /app "$start" "$size" <steps
-	convert "${COMPILERS[@]}"
-	has err "^app +$(wc -l <steps) "
-	{ grep ^B all; awk '{ n[$1]++ } END { for (pc in n) print "I", pc, n[pc] }' steps; } | sort >wanted
-	for format in llvm autofdo; do
-		"$TRUTH" profile out/app.$format "${BASE_OF[$format]}" | sort >got
-		same_file $format got wanted
+	# With every record, only the two ends of the run are missing.
+	for previous in previous ''; do
+		branches $previous
+		convert "${COMPILERS[@]}"
+		has err "^app +$(wc -l <steps) "
+		for format in llvm autofdo; do
+			"$TRUTH" profile out/app.$format "${BASE_OF[$format]}" >got
+			same branches "$(grep ^B got | cksum)" "$(grep ^B all | cksum)"
+			holds "$(diff got all | grep -c '^>' || true) < 40"
+		done
 	done
 	same mispredictions "$(grep ^B out/app.bolt | count)" "$(grep -c ' 1 1$' steps)"
-	same "edges that fall through" "$(awk '$1 == "F" && $2 "" != $3 ""' out/app.bolt | count)" \
-		"$(grep -c ' 0 1$' steps)"
-	refuses 'SPE has only samples' --to-folded folded
-
-	# With every record and its previous target, only the two ends of the run are missing.
-	"$write" perf.data /app "$start" "$size" previous <steps
-	convert --to-bolt out
-	"$TRUTH" profile out/app.bolt 0 >got
-	same branches "$(grep ^B got | cksum)" "$(grep ^B all | cksum)"
-	holds "$(diff got all | grep -c '^>' || true) < 40"
 
 	mv perf.data spe.data
 	generate 'exec /app; log app.log; run 100'

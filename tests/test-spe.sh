@@ -54,7 +54,8 @@ as_own_stock()
 		for itrace in i1i i7ib; do
 			agree own_stock script --ns --itrace=$itrace -F $fields
 		done
-		agree own_stock script --ns --itrace=bfmtaM -F $fields,addr
+		# Here stock 7.3 has a period of 0.
+		agree own_stock script --ns --itrace=bfmtaM -F ${fields/period/addr}
 	done
 }
 

@@ -18,6 +18,7 @@ prepare()
 {
 	mkdir bin
 	cp "$ROUNDS" "$TOP/tests/board/work" bin
+	"${CROSS}gcc" -O2 -g -o bin/data "$TOP/tests/spe/data.c"
 	cp "$TOP"/tools/perf/tests/shell/test_arm_coresight_{select,snapshot}.sh bin
 }
 
@@ -283,6 +284,13 @@ spe_exact()
 	same_file samples got wanted
 }
 
+# in_rounds PERCENT: at least so many SPE records are in that program's file.
+in_rounds()
+{
+	"$PERF" data convert -f --to-csv csv 2>err
+	holds "100 * $(grep -c ,rounds, csv) >= $1 * $(wc -l <csv)"
+}
+
 spe()
 {
 	local record='taskset 1 perf record -c 1024 -e'
@@ -291,6 +299,17 @@ spe()
 	scenario 'SPE samples at its interval' "$record arm_spe/jitter=0/u rounds 500" quiet 'spe_exact 1024'
 	scenario "SPE's filters" "$record arm_spe/load_filter=1,min_latency=10/u rounds 20000" quiet \
 		'dump >dump' 'has dump " LD "' 'lacks dump " ST | B | OTHER |LAT [0-9] TOT"'
+	scenario 'SPE in a PID namespace' "unshare -pf --mount-proc $record arm_spe//u rounds 5000" succeeds \
+		'in_rounds 80'
+	scenario 'SPE with events on another clock' \
+		"$record arm_spe//u -k monotonic sh -c 'rounds 5000; rounds 5000'" succeeds 'in_rounds 70'
+	scenario 'SPE of one CPU, of a program that started on another' \
+		"$record arm_spe//u -C 1 rounds cpu1 5000" succeeds 'in_rounds 80'
+	scenario 'a wrapped snapshot of SPE' "$record arm_spe//u -m,16 -Se rounds 100000" succeeds \
+		'in_rounds 80' 'lacks err Bad.packet'
+	scenario 'the hotspots of SPE' "$record arm_spe/jitter=1/u -d data run" succeeds \
+		'"$PERF" data convert -f --to-hotspots report' \
+		'same first "$(grep -A 1 -E " (Line|mapping)$" report | grep -oE -m 2 "data.c:6 +scan|table" | xargs)" "data.c:6 scan table"'
 }
 
 scenarios()

@@ -25,7 +25,8 @@ static void run(const char *name, int nr_tests)
 	char bytes[MAX_TESTS] = {};
 
 	for (int i = 0; i < nr_tests; i++) {
-		*next++ = (struct bpf_insn) { BPF_JMP | BPF_JSET | BPF_K, BPF_REG_2, .off = 1, .imm = 1 << i };
+		*next++ = (struct bpf_insn) { BPF_JMP | BPF_JSET | BPF_K, BPF_REG_2, .off = 1,
+					      .imm = 1 << i };
 		*next++ = (struct bpf_insn) { BPF_ALU64 | BPF_ADD | BPF_K, BPF_REG_0, .imm = 1 };
 	}
 	*next = (struct bpf_insn) { BPF_JMP | BPF_EXIT };
@@ -38,7 +39,8 @@ static void run(const char *name, int nr_tests)
 		exit(1);
 	}
 	for (int i = 0; i < 20; i++) {
-		if (write(pair[0], bytes, 1 + i % MAX_TESTS) < 0 || read(pair[1], bytes, MAX_TESTS) < 0)
+		if (write(pair[0], bytes, 1 + i % MAX_TESTS) < 0 ||
+		    read(pair[1], bytes, MAX_TESTS) < 0)
 			exit(1);
 	}
 	close(pair[0]);

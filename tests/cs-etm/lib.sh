@@ -137,3 +137,5 @@ holds() { awk "BEGIN { exit !($1) }" || fail "not true: $1"; }
 
 # count FILE...: of the instructions in runs.
 count() { awk '{ sum += $NF } END { print sum + 0 }' "$@"; }
+
+go() { GOARCH=arm64 GOCACHE=$BUILD/go-cache "$("$TOP/scripts/get-go")/go" "$@"; }

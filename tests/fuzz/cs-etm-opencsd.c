@@ -34,7 +34,10 @@ static bool comparable(const struct harness *harness, const struct cs_etm_pkt_de
 	case CS_ETM_PKT_EXCEPTION:
 		return pkt->value % 4 == 0 && (!pkt->at_target || !harness->unit.return_stack);
 	case CS_ETM_PKT_SOURCE:
-		/* It adds one to the depth of speculation, but does not count it when it cancels. */
+		/*
+		 * It adds one to the depth of speculation, but does not count it when it
+		 * cancels.
+		 */
 		return !harness->unit.return_stack && !speculates;
 	case CS_ETM_PKT_TRACE_ON ... CS_ETM_PKT_TIMESTAMP:
 	case CS_ETM_PKT_CONTEXT ... CS_ETM_PKT_ERET:

@@ -34,7 +34,8 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	shift = CS_ETM_PAGE_SIZE - 1 - data[1];
 	moved = malloc(shift + bytes[0].to);
 	memcpy(moved + shift, bytes[0].data, bytes[0].to);
-	bytes[1] = (struct cs_etm_bytes) { .data = moved, .from = shift, .to = shift + bytes[0].to };
+	bytes[1] = (struct cs_etm_bytes) { .data = moved, .from = shift,
+					   .to = shift + bytes[0].to };
 
 	for (int i = 0; i < 2; i++) {
 		cs_etm_pkt_decoder__init(&decoders[i], &harness.unit, &bytes[i], bytes[i].from);

@@ -69,3 +69,26 @@ as_logged()
 
 # holds_lines FILE LINE...: and nothing else
 holds_lines() { printf '%s\n' "${@:2}" >wanted; same_file "$1" "$1" wanted; }
+
+# plant FILE <OPERATIONS: ./perf.data, of SPE in the static program root/FILE. See tests/spe/plant.c.
+plant()
+{
+	{
+		readelf -lW "root/$1" | awk -v name="/$1" '$1 == "LOAD" && / E / { print "code", name, $3, $5, $2 }'
+		cat
+	} | "$("$TOP/scripts/cc" spe-plant tests/spe/plant.c tools/perf/tests/arm-spe-encoder.c \
+		"$TOP"/tools/perf/tests/auxtrace-writer*.c)" perf.data
+}
+
+# address FILE SYMBOL [OFFSET]
+address() { printf '%x\n' $((0x$("${CROSS}nm" "$1" | awk -v name="$2" '$3 == name { print $1 }') + ${3:-0})); }
+
+# recipe PAGE HEADING: run the commands under that heading of Documentation/PAGE.md. ./said has their output.
+recipe()
+{
+	awk -v heading="### $2" '$0 == heading { found = 1 } inside && /^```/ { exit }
+		inside { print } found && /^```sh/ { inside = 1 }' "$TOP/Documentation/$1.md" >commands
+	has commands 'perf data convert'
+	# shellcheck disable=SC1091
+	. ./commands >said 2>&1
+}

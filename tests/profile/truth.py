@@ -3,7 +3,7 @@
 """Counts from an emulator's log and objdump's listing, or from a profile.
 
   objdump -d FILE | truth.py log LOG BIAS    what ran in FILE
-  objdump -d FILE | truth.py order LOG BIAS  its branches in order, for spe.c
+  objdump -d FILE | truth.py order LOG BIAS  its branches in order
   objdump -d FILE | truth.py stacks LOG      instructions by call stack
   truth.py profile PROFILE BASE              what a profile says ran
 

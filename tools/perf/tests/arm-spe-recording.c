@@ -352,7 +352,8 @@ static int record(struct recording *rec, const char *path, FILE *truth)
 	static const u8 unknown[] = {
 		0xb6, 1, 2, 3, 4, 5, 6, 7, 8,		/* address 6 */
 		0x22, 0xb1, 1, 2, 3, 4, 5, 6, 7, 8,	/* address 17 */
-		0x9e, 0x71, 0xb0,			/* counter 6 */
+		0x9e, 0x71, 0xb0,			/* counter 6, which Kunpeng has */
+		0x9f, 0x71, 0xb0,			/* counter 7 */
 		0x55, 0x01, 0xff,
 		0x4b, 0x00,				/* operation class 3 */
 		0x24, 0x45, 0x01,

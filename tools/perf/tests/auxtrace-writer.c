@@ -27,6 +27,7 @@ enum {
 	FEATURE_NRCPUS		= 7,
 	FEATURE_CPUID		= 9,
 	FEATURE_EVENT_DESC	= 12,
+	FEATURE_NUMA_TOPOLOGY	= 14,
 	FEATURE_AUXTRACE	= 18,
 	FEATURE_COMPRESSED	= 27,
 	FEATURE_END		= 32,
@@ -222,6 +223,14 @@ static bool put_feature(struct auxtrace_writer *w, int feature)
 			put_counted_string(w, w->events[i].name);
 			put64(w, event_id(i));
 		}
+		return true;
+	case FEATURE_NUMA_TOPOLOGY:
+		if (!w->opts.node_cpus)
+			return false;
+		put_pair(w, 1, 0);		/* one node; its number */
+		put64(w, 0);			/* all of its memory, and what is free */
+		put64(w, 0);
+		put_counted_string(w, w->opts.node_cpus);
 		return true;
 	case FEATURE_AUXTRACE:
 		if (w->opts.pipe || w->opts.no_index)

@@ -26,6 +26,7 @@ struct auxtrace_writer_opts {
 	bool no_index;		/* no HEADER_AUXTRACE */
 	bool uncounted_index;	/* HEADER_AUXTRACE as simpleperf writes it */
 	u32 attr_size;		/* 0 for PERF_ATTR_SIZE_VER7 */
+	const char *node_cpus;	/* such as "0-3", for HEADER_NUMA_TOPOLOGY */
 };
 
 /* Whom and when a record is about. Forks, names and mappings at time 0 are from /proc. */

@@ -21,6 +21,21 @@ static inline pid_t thread__pid(const struct thread *thread)
 	return thread->pid_;
 }
 
+static inline struct maps *thread__maps(const struct thread *thread)
+{
+	return thread->maps;
+}
+
+static inline struct machine *maps__machine(const struct maps *maps)
+{
+	return maps->machine;
+}
+
+static inline u32 map__prot(const struct map *map)
+{
+	return map->prot;
+}
+
 static inline struct dso *map__dso(const struct map *map)
 {
 	return map->dso;

@@ -60,7 +60,10 @@ struct cached_entry *hist_cache__find(struct hist_cache *cache, struct machine *
 	cache->started = true;
 	cache->missed = false;
 
-	/* With --children, a sample that has no callchain is added to the callers of the last one. */
+	/*
+	 * With --children, a sample that has no callchain is added to the callers of the
+	 * last one.
+	 */
 	if (sample->callchain && symbol_conf.cumulate_callchain)
 		cache->usable = false;
 	if (!cache->usable || sample->callchain || sample->branch_stack ||
@@ -80,7 +83,8 @@ struct cached_entry *hist_cache__find(struct hist_cache *cache, struct machine *
 		 * By symbol but not by dso, addresses without a symbol have no consistent
 		 * order. Any new entry can then change which one a search ends at.
 		 */
-		.nr_entries = hists__has(hists, sym) && !hists__has(hists, dso) ? hists->nr_entries : 0,
+		.nr_entries = hists__has(hists, sym) && !hists__has(hists, dso) ?
+			      hists->nr_entries : 0,
 		.cpumode = sample->cpumode,
 	});
 	cache->missed = !entry;

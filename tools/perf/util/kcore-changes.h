@@ -23,7 +23,8 @@ enum kcore_change_kind {
 	KCORE_CHANGE_TEXT = 1,		/* code at the end, where the copy differs or has none */
 	KCORE_CHANGE_KSYMBOL,		/* named code, read when its KSYMBOL event came */
 	KCORE_CHANGE_TRAMPOLINE,	/* KPTI's entry code, at the address where it runs */
-	KCORE_CHANGE_SYMBOL,		/* a function outside vmlinux, as kallsyms had it at the end */
+	/* A function outside vmlinux, as kallsyms had it at the end */
+	KCORE_CHANGE_SYMBOL,
 };
 
 /* A name with its terminator follows, and then the code. Each is padded to 8 bytes. */

@@ -20,9 +20,9 @@ static void release(void *value)
 	thread__put(line->thread);
 }
 
-int line_cache__init(struct line_cache *cache)
+int line_cache__init(struct line_cache *cache, FILE *out)
 {
-	*cache = (struct line_cache) { .new = malloc(sizeof(*cache->new) + MAX_LINE) };
+	*cache = (struct line_cache) { .out = out, .new = malloc(sizeof(*cache->new) + MAX_LINE) };
 	if (cache->new && !sample_cache__init(&cache->lines, release))
 		cache->draft = fmemopen(cache->new->text, MAX_LINE, "w");
 	return cache->draft ? 0 : -ENOMEM;
@@ -88,17 +88,17 @@ static void set_time(struct line_cache *cache, u64 time)
 		*--digit = '0' + fraction % 10;
 }
 
-static void put(const char *text, int size)
+static void put(FILE *out, const char *text, int size)
 {
-	fwrite_unlocked(text, 1, size, stdout);
+	fwrite_unlocked(text, 1, size, out);
 }
 
-static void put_blanks(int nr)
+static void put_blanks(FILE *out, int nr)
 {
 	static const char blanks[256] = { [0 ... 255] = ' ' };
 
 	for (; nr > 0; nr -= sizeof(blanks))
-		put(blanks, min_t(int, nr, sizeof(blanks)));
+		put(out, blanks, min_t(int, nr, sizeof(blanks)));
 }
 
 void line_cache__print(struct line_cache *cache, const struct cached_line *line, u64 time,
@@ -109,16 +109,16 @@ void line_cache__print(struct line_cache *cache, const struct cached_line *line,
 	for (int hole = 0; hole < LINE_NR_HOLES; hole++) {
 		if (!cached_line__has(line, hole))
 			continue;
-		put(line->text + done, line->holes[hole] - done);
+		put(cache->out, line->text + done, line->holes[hole] - done);
 		done = line->holes[hole];
 
 		if (hole != LINE_HOLE_TIME) {
-			put_blanks(hole == LINE_HOLE_INDENT ? indent : padding);
+			put_blanks(cache->out, hole == LINE_HOLE_INDENT ? indent : padding);
 			continue;
 		}
 		if (time != cache->time || !cache->time_size)
 			set_time(cache, time);
-		put(cache->time_text, cache->time_size);
+		put(cache->out, cache->time_text, cache->time_size);
 	}
-	put(line->text + done, line->size - done);
+	put(cache->out, line->text + done, line->size - done);
 }

@@ -33,7 +33,7 @@ struct cached_line {
 struct line_cache {
 	struct sample_cache lines;
 	bool drafting;
-	FILE *draft;
+	FILE *out, *draft;
 	struct cached_line *new;	/* where @draft writes to */
 	/* The last time printed, and its text */
 	u64 time, seconds;
@@ -42,7 +42,7 @@ struct line_cache {
 };
 
 /* line_cache__exit() is due even if this fails, and also takes a cache that is all zeros. */
-int line_cache__init(struct line_cache *cache);
+int line_cache__init(struct line_cache *cache, FILE *out);
 void line_cache__exit(struct line_cache *cache);
 
 /* After sample_cache__find() has missed in @cache->lines: the stream to print the line to */
@@ -57,7 +57,7 @@ static inline bool cached_line__has(const struct cached_line *line, enum line_ho
 	return line->holes[hole] >= 0;
 }
 
-/* Write @line to stdout. @indent and @padding are numbers of blanks. */
+/* Write @line out. @indent and @padding are numbers of blanks. */
 void line_cache__print(struct line_cache *cache, const struct cached_line *line, u64 time,
 		       int indent, int padding);
 

@@ -17,8 +17,8 @@ void arch_record__hint_no_trace(struct evlist *evlist, const struct record_opts 
  * The events are open, and with --kcore the copy is in the recording @dir. Returns
  * NULL unless a decoder needs more of the kernel's code, which the second call saves.
  */
-struct kernel_watch *arch_record__watch_kernel(struct evlist *evlist, const struct record_opts *opts,
-					       const char *dir);
+struct kernel_watch *arch_record__watch_kernel(struct evlist *evlist,
+					       const struct record_opts *opts, const char *dir);
 void arch_record__unwatch_kernel(struct kernel_watch *watch);
 
 #endif /* __PERF_RECORD_HINTS_H */

@@ -64,7 +64,8 @@ static u64 *bucket_of(const struct sample_cache *cache, const struct sample_key 
 {
 	u64 where = key->ip + ((u64)key->insn << 32) + key->evsel_word;
 	u64 who = key->tid + ((u64)key->cpu << 22) + ((u64)key->flags << 34);
-	u64 sum = ((where * GOLDEN_RATIO_64 + who) * GOLDEN_RATIO_32 + key->period) * GOLDEN_RATIO_32;
+	u64 sum =
+		((where * GOLDEN_RATIO_64 + who) * GOLDEN_RATIO_32 + key->period) * GOLDEN_RATIO_32;
 
 	return &cache->buckets[hash_64(sum + key->addr, cache->bits)];
 }

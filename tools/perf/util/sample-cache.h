@@ -43,7 +43,10 @@ struct sample_key {
 struct sample_cache {
 	void (*release)(void *value);	/* puts the references that a value holds */
 	u64 generation;
-	/* Entries are named by the number of bytes ever added before them, so old names stay old. */
+	/*
+	 * Entries are named by the number of bytes ever added before them, so old names
+	 * stay old.
+	 */
 	u64 first, end;
 	u64 *buckets;
 	unsigned int bits;		/* of the hash that are in use */

@@ -24,7 +24,7 @@
 #define NR_INDICES	32
 #define PREFETCH	2048	/* bytes: rings take turns, which defeats the CPU's own */
 
-/* What a packet says. A record has each of these once at most. */
+/* What a packet says. A record has each of these once at most. ARM_SPE_HAS_* are their bits. */
 enum field {
 	F_PC, F_TARGET, F_VA, F_PA, F_PREV_TARGET,	/* by address index */
 	F_TOTAL, F_ISSUE, F_XLAT,			/* by counter index */
@@ -50,6 +50,9 @@ enum {
 	KIND_EXTENDED	= KIND_HEADER + 256,		/* by the second byte */
 	NR_KINDS	= KIND_EXTENDED + 256,
 };
+
+/* HiSilicon's cores put a counter of their own in each record. */
+#define KIND_KUNPENG	(KIND_COUNTER + 6)
 
 struct packets {
 	u64 payload[NR_FIELDS];
@@ -354,7 +357,7 @@ static inline void warn_of_unknown(const struct packets *found)
 		else if (kind >= KIND_HEADER)
 			pr_warning("ignoring unsupported packet with header: 0x%x\n",
 				   kind - KIND_HEADER);
-		else
+		else if (kind != KIND_KUNPENG)
 			pr_warning("ignoring unsupported %s packet index: 0x%x\n",
 				   kind >= KIND_COUNTER ? "counter" : "address", kind % NR_INDICES);
 	}
@@ -394,14 +397,14 @@ static bool is_intact(const struct arm_spe_decoder *decoder, const struct packet
 	return p == decoder->end || (!parse(decoder, p, &next) && (next.fields & BIT(F_PC)));
 }
 
-/* Where the first record after the damaged one at @p starts. */
+/* Where the first whole record from @p on starts */
 static const u8 *resync(struct arm_spe_decoder *decoder, const u8 *p)
 {
 	struct packets found, next;
 	const u8 *after;
 
 	/* What looks like an Alignment packet here is likelier a payload, and is not followed. */
-	while ((p = skip_zeroes(p + 1, decoder->end)) < decoder->end) {
+	for (; (p = skip_zeroes(p, decoder->end)) < decoder->end; p++) {
 		if (is_alignment(p, decoder->end) || !is_sound(decoder, p, &found))
 			continue;
 		if (is_familiar(decoder, &found))
@@ -445,12 +448,15 @@ static void fill_record(struct arm_spe_record *record, const struct packets *fou
 	u32 ops = found->fields & OPS, contexts = found->fields & CONTEXTS;
 	int op = ops ? __builtin_ctz(ops) : 0;
 
+	BUILD_BUG_ON(ARM_SPE_HAS_TOTAL != BIT(F_TOTAL) || ARM_SPE_HAS_SOURCE != BIT(F_SOURCE));
 	*record = (struct arm_spe_record) {
 		.type		= payload(found, F_EVENTS),
 		.op		= ops ? op_flags[op - F_OP_OTHER][found->payload[op]] : 0,
 		.latency	= payload(found, F_TOTAL),
 		.issue_latency	= payload(found, F_ISSUE),
 		.xlat_latency	= payload(found, F_XLAT),
+		.has		= found->fields,
+		.el		= SPE_ADDR_PKT_GET_EL(found->payload[F_PC]),
 		.from_ip	= code_address(found->payload[F_PC]),
 		.to_ip		= code_address(payload(found, F_TARGET)),
 		.prev_br_tgt	= code_address(payload(found, F_PREV_TARGET)),
@@ -496,6 +502,8 @@ static int seek(struct arm_spe_decoder *decoder)
 			return min(err, 0);
 		decoder->pos = buffer->buf;
 		decoder->end = buffer->buf + buffer->len;
+		if (buffer->headless)
+			decoder->pos = resync(decoder, decoder->pos);
 	}
 	return 1;
 }
@@ -517,7 +525,7 @@ int arm_spe_decode(struct arm_spe_decoder *decoder)
 		decoder->offset = decoder->buffer.offset + (start - decoder->buffer.buf);
 		ret = parse(decoder, start, &found);
 		if (unlikely(ret || !is_intact(decoder, &found))) {
-			decoder->pos = resync(decoder, start);
+			decoder->pos = resync(decoder, start + 1);
 			decoder->dropped = decoder->pos - start;
 			return ret == -ENODATA && decoder->pos == decoder->end ? ret : -EBADMSG;
 		}

@@ -10,6 +10,8 @@
 #include "auxtrace/progress.h"
 #include "debug.h"
 #include "event.h"
+#include "evlist.h"
+#include "evsel.h"
 #include "intlist.h"
 #include "machine.h"
 #include "perf.h"
@@ -29,10 +31,14 @@ static bool per_cpu(const struct arm_spe_merge *merge)
 static struct arm_spe_stream *findnew_stream(struct arm_spe_merge *merge, int ring)
 {
 	struct int_node *node = intlist__findnew(merge->streams, (u32)ring);
+	struct arm_spe_stream *stream = node ? node->priv ?:
+					arm_spe_stream__new(&merge->pipeline, merge->clock) : NULL;
 
-	if (node && !node->priv)
-		node->priv = arm_spe_stream__new(&merge->pipeline, merge->clock);
-	return node ? node->priv : NULL;
+	if (stream) {
+		node->priv = stream;
+		stream->other_clock = merge->other_clock;
+	}
+	return stream;
 }
 
 /* Is the CPU one that --cpu leaves out? */
@@ -92,26 +98,51 @@ static int switch_thread(struct arm_spe_merge *merge, const union perf_event *ev
 	return 0;
 }
 
-static int find_pid(struct arm_spe_merge *merge, struct arm_spe_origin *origin)
+/* Returns 0, and changes nothing, if no event has named the thread and it @must be. */
+static int find_pid(struct arm_spe_merge *merge, struct arm_spe_origin *origin, pid_t pid,
+		    pid_t tid, bool must)
 {
-	typeof(&merge->pids[0]) known = &merge->pids[(u32)origin->tid % ARM_SPE_MERGE_PIDS];
+	typeof(&merge->pids[0]) known = &merge->pids[(u32)tid % ARM_SPE_MERGE_PIDS];
+	struct machine *machine = &merge->session->machines.host;
 	struct thread *thread;
 
-	if (origin->tid == -1)
-		return 0;
-
-	if (known->tid != origin->tid || known->generation != merge->generation) {
-		thread = machine__findnew_thread(&merge->session->machines.host, origin->pid,
-						 origin->tid);
-		if (!thread)
+	if (known->tid != tid || known->generation != merge->generation ||
+	    (!must && !known->named)) {
+		thread = must ? machine__find_thread(machine, pid, tid) :
+			 machine__findnew_thread(machine, pid, tid);
+		if (!thread && !must)
 			return -ENOMEM;
-		known->tid = origin->tid;
-		known->pid = thread__pid(thread);
+		known->tid = tid;
+		known->pid = thread ? thread__pid(thread) : -1;
+		known->named = thread;
 		known->generation = merge->generation;
 		thread__put(thread);
 	}
-	origin->pid = known->pid;
-	return 0;
+	if (known->named) {
+		origin->pid = known->pid;
+		origin->tid = tid;
+	}
+	return known->named;
+}
+
+/*
+ * A context packet has the host's ID. In a PID namespace the events have others, and tell
+ * who runs.
+ */
+static int find_thread(struct arm_spe_merge *merge, const struct arm_spe_stream *stream,
+		       struct arm_spe_origin *origin)
+{
+	int ret = 0;
+
+	if (stream->context != -1) {
+		ret = find_pid(merge, origin, -1, stream->context,
+			       stream->switched && stream->tid > 0 && stream->context > 0 &&
+			       stream->context != stream->tid);
+		merge->foreign_seen |= !ret;
+	}
+	if (!ret && stream->tid != -1)
+		ret = find_pid(merge, origin, stream->pid, stream->tid, false);
+	return min(ret, 0);
 }
 
 static int deliver_item(struct arm_spe_merge *merge, struct arm_spe_stream *stream,
@@ -124,8 +155,7 @@ static int deliver_item(struct arm_spe_merge *merge, struct arm_spe_stream *stre
 	/* A thread's own ring needs no context, which in a PID namespace would mislead. */
 	if (!item->loss && per_cpu(merge) && item->record.context_id != ~0ULL) {
 		merge->context_seen = true;
-		stream->pid = -1;
-		stream->tid = item->record.context_id;
+		stream->context = item->record.context_id;
 	}
 
 	if (!item->loss) {
@@ -142,9 +172,10 @@ static int deliver_item(struct arm_spe_merge *merge, struct arm_spe_stream *stre
 		.cpu = !per_cpu(merge) && item->aux ? item->aux->cpu : stream->cpu,
 		.pid = stream->pid,
 		.tid = stream->tid,
+		.epoch = merge->generation,
 		.priv = &stream->priv,
 	};
-	err = auxtrace__check_failures() ?: find_pid(merge, &origin);
+	err = auxtrace__check_failures() ?: find_thread(merge, stream, &origin);
 	if (err)
 		return err;
 
@@ -157,7 +188,8 @@ static int deliver_item(struct arm_spe_merge *merge, struct arm_spe_stream *stre
 
 		return auxtrace_loss__report(&merge->pipeline.loss, &loss);
 	}
-	return merge->ops->record(merge->data, &item->record, &origin);
+	return merge->consumer ? merge->consumer->record(merge->consumer, &item->record, &origin) :
+				 merge->ops->record(merge->data, &item->record, &origin);
 }
 
 /* Deliver what the AUX records of a thread announced before side-band event @nr. */
@@ -210,14 +242,13 @@ static int notice(void *data, const union perf_event *event, struct perf_sample 
 
 	switch (event->header.type) {
 	case PERF_RECORD_AUX:
-		err = report_aux_flags(merge, event, id);
-		break;
+		return report_aux_flags(merge, event, id);
 	case PERF_RECORD_ITRACE_START:
 	case PERF_RECORD_SWITCH:
 	case PERF_RECORD_SWITCH_CPU_WIDE:
-		if (per_cpu(merge) && !merge->timeless && !merge->context_seen)
-			err = switch_thread(merge, event, id);
-		break;
+		return per_cpu(merge) && !merge->timeless ? switch_thread(merge, event, id) : 0;
+	case PERF_RECORD_SAMPLE:
+		return 0;
 	case PERF_RECORD_COMM:
 		if (merge->timeless && !per_cpu(merge) &&
 		    (event->header.misc & PERF_RECORD_MISC_COMM_EXEC))
@@ -258,7 +289,8 @@ static int advance(struct auxtrace_pipeline *pipeline, enum auxtrace_reason reas
 		if (!stream)
 			return -ENOMEM;
 		if (merge->timeless && !stream->scheduled)
-			stream->source = (struct auxtrace_source) { marks->whole, .order = node->i };
+			stream->source = (struct auxtrace_source) { marks->whole,
+								    .order = node->i };
 		arm_spe_stream__resume(stream, ring, marks->whole, end);
 		err = err ?: schedule(merge, stream);
 	}
@@ -275,10 +307,13 @@ int arm_spe_merge__init(struct arm_spe_merge *merge, struct perf_session *sessio
 			const struct arm_spe_merge_ops *ops, void *data)
 {
 	struct auxtrace_pipeline *pipeline = &merge->pipeline;
+	struct evsel *evsel;
 	int err;
 
 	*merge = (struct arm_spe_merge) {
 		.session = session,
+		.consumer = session->itrace_synth_opts ? session->itrace_synth_opts->spe_consumer :
+			    NULL,
 		.ops = ops,
 		.data = data,
 		.clock = clock->time_mult && clock->time_shift < 64 ? clock : NULL,
@@ -286,6 +321,8 @@ int arm_spe_merge__init(struct arm_spe_merge *merge, struct perf_session *sessio
 		.streams = intlist__new(NULL),
 		.generation = 1,
 	};
+	evlist__for_each_entry(session->evlist, evsel)
+		merge->other_clock |= evsel->core.attr.use_clockid;
 	err = auxtrace_pipeline__init(pipeline, session, "SPE");
 	pipeline->advance = advance;
 	/* The order of records with one time depends on which rings are known by then. */
@@ -345,6 +382,9 @@ int arm_spe_merge__flush(struct arm_spe_merge *merge)
 	if (per_cpu(merge) && !merge->context_seen)
 		ui__warning("Arm SPE CONTEXT packets not found in the traces.\n"
 			    "Matching of TIDs to SPE events could be inaccurate.\n");
+	if (merge->foreign_seen)
+		ui__warning("SPE records have thread IDs that no event names, as in a PID namespace.\n"
+			    "Their threads are taken from the records of context switches.\n");
 	if (merge->unstamped_seen)
 		ui__warning("SPE records without a timestamp have the time of their buffer's end.\n"
 			    "Record with ts_enable=1 for their own.\n");

@@ -7,20 +7,13 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "arm-spe/consumer.h"
 #include "arm-spe/stream.h"
 #include "auxtrace.h"
 
 #define ARM_SPE_MERGE_PIDS	256
 
 struct intlist;
-
-/* Where and when a record was written */
-struct arm_spe_origin {
-	u64 time;
-	int cpu;
-	pid_t pid, tid;
-	void **priv;		/* the caller's, one for each ring; NULL at first */
-};
 
 struct arm_spe_merge_ops {
 	int (*record)(void *data, const struct arm_spe_record *record,
@@ -30,6 +23,7 @@ struct arm_spe_merge_ops {
 
 struct arm_spe_merge {
 	struct auxtrace_pipeline pipeline;
+	struct arm_spe_consumer *consumer;	/* if set, it gets the records */
 	bool losses_only;	/* the caller may set this, if it wants no record */
 	/* What the records had among them */
 	u64 nr_records;
@@ -40,12 +34,13 @@ struct arm_spe_merge {
 	const struct arm_spe_merge_ops *ops;
 	void *data;
 	struct perf_tsc_conversion *clock;
-	bool timeless, context_seen, unstamped_seen;
+	bool timeless, other_clock, context_seen, foreign_seen, unstamped_seen;
 	struct intlist *streams;	/* by CPU, or by thread */
-	/* Processes by thread, which hold until the next side-band event */
+	/* Processes by thread, which hold until an event changes threads or mappings */
 	struct {
 		pid_t tid, pid;
 		u32 generation;
+		bool named;	/* by an event */
 	} pids[ARM_SPE_MERGE_PIDS];
 	u32 generation;
 };

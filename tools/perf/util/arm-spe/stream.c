@@ -16,6 +16,10 @@
 #define LOOKAHEAD	3
 /* Enough of a record's end to hold its timestamp and tell it from its neighbours */
 #define TAIL_SIZE	64
+/* Room for two of the largest records */
+#define LAST_RECORDS_SIZE	4096
+/* NTP changes a clock's rate by at most one part in so many. */
+#define MAX_SLEW	2000
 #define NO_LIMIT	(~0ULL)
 
 /* perf record pads a buffer with zeroes, which would complete a packet that was cut. */
@@ -95,6 +99,13 @@ static int get_trace(struct arm_spe_buffer *buffer, void *data)
 			break;
 		if (!stream->taken)
 			stream->taken = repeated_size(stream, stream->buffer);
+		/*
+		 * Only a snapshot starts neither where the last one ended, nor in what the
+		 * kernel announced.
+		 */
+		buffer->headless = !stream->taken && saved->start != stream->reached &&
+				   !aux_after(stream, &(size_t) { stream->item_aux }, saved->start,
+					      0);
 		stream->reached = saved->start + size;
 		stream->promised = saved->start + saved->size;
 		if (stream->taken >= size)
@@ -124,6 +135,7 @@ struct arm_spe_stream *arm_spe_stream__new(const struct auxtrace_pipeline *pipel
 		return NULL;
 
 	stream->pid = -1;
+	stream->context = -1;
 	stream->pipeline = pipeline;
 	stream->clock = clock;
 	stream->decoder = arm_spe_decoder_new(&params);
@@ -157,7 +169,48 @@ static u64 time_of(const struct arm_spe_stream *stream, const struct auxtrace_au
 
 static bool is_stamped(const struct arm_spe_stream *stream, const struct arm_spe_item *item)
 {
-	return !item->loss && item->record.timestamp && stream->clock;
+	return !item->loss && item->record.timestamp && stream->clock &&
+	       (!stream->other_clock || item->aux || stream->placed_by);
+}
+
+static int give_once(struct arm_spe_buffer *buffer, void *data)
+{
+	struct arm_spe_buffer *left = data;
+
+	*buffer = *left;
+	left->len = 0;
+	return 0;
+}
+
+/*
+ * With perf record -k, the events are on another clock. An AUX record comes after the last
+ * SPE record that it announces, and often at once. So the least such distance is taken for
+ * that between the clocks, but it may grow by as much as a clock can be slewed.
+ */
+static void place(struct arm_spe_stream *stream, const struct auxtrace_aux *aux)
+{
+	const struct arm_spe_decoder *at = stream->decoder;
+	u64 end = min(aux->end, at->buffer.offset + at->buffer.len), last = at->record.timestamp;
+	u64 start = max(at->offset, end - min_t(u64, end, LAST_RECORDS_SIZE)),
+		    now = time_of(stream, aux);
+	struct arm_spe_buffer tail = {
+		.buf = at->buffer.buf + (start - at->buffer.offset),
+		.len = end - start,
+		.offset = start,
+		.headless = start != at->offset,
+	};
+	struct arm_spe_decoder scout = { .get_trace = give_once, .data = &tail, .usual = at->usual,
+					 .openers = at->openers };
+	s64 shift;
+
+	while (arm_spe_decode(&scout))
+		last = scout.record.timestamp ?: last;
+	shift = now - tsc_to_perf_time(last, stream->clock);
+	if (stream->placed_by)
+		shift = min(shift, stream->shift + (s64)((now - stream->placed_at) / MAX_SLEW));
+	stream->shift = shift;
+	stream->placed_by = aux->nr;
+	stream->placed_at = now;
 }
 
 /* Returns false if there is no further item. */
@@ -183,8 +236,12 @@ static bool read_item(struct arm_spe_stream *stream, struct arm_spe_item *item)
 
 	item->aux = aux_after(stream, &stream->item_aux, ret ? decoder->offset : stream->reached,
 			      0);
+	if (is_stamped(stream, item) && stream->other_clock && item->aux &&
+	    stream->placed_by != item->aux->nr)
+		place(stream, item->aux);
 	if (is_stamped(stream, item))
-		item->time = tsc_to_perf_time(item->record.timestamp, stream->clock);
+		item->time = tsc_to_perf_time(item->record.timestamp, stream->clock) +
+			     stream->shift;
 	else
 		item->time = time_of(stream, item->aux);
 	return true;

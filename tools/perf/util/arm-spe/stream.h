@@ -29,6 +29,8 @@ struct arm_spe_stream {
 	int cpu;		/* -1 if the ring is a thread's */
 	pid_t pid, tid;		/* that is running, as far as is known */
 	bool switched;		/* an event has said so */
+	bool other_clock;	/* the events are on that of perf record -k */
+	pid_t context;		/* of the last record that had one; else -1 */
 	void *priv;
 
 	/* private: */
@@ -39,6 +41,9 @@ struct arm_spe_stream {
 	size_t buffer, cut_aux, item_aux;	/* cursors */
 	u64 taken;				/* of the current buffer */
 	u64 reached, promised, limit;		/* offsets in the ring */
+	s64 shift;		/* from the records' clock to the events' */
+	u64 placed_at;		/* the time of the AUX record that told it, */
+	u32 placed_by;		/* and its number */
 	bool stamped, drained;
 	unsigned int first, nr_items;
 	struct arm_spe_item items[ARM_SPE_STREAM_BATCH];

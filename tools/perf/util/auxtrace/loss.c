@@ -60,7 +60,8 @@ static const struct {
 	[AUXTRACE_LOSS_MISMATCH] = {
 		"Trace contradicts the code",
 		"The code changed, or is another build; record the kernel with --kcore.",
-		.cure_with_kcore = "A program changed its code as it ran, or its file is another build.",
+		.cure_with_kcore =
+			"A program changed its code as it ran, or its file is another build.",
 	},
 	[AUXTRACE_LOSS_NO_PATH] = {
 		"Instructions ran that the trace does not locate",
@@ -95,14 +96,21 @@ static const struct {
 	[AUXTRACE_LOSS_MODULE] = {
 		"Cannot read a module or other loaded code",
 		"Record with --kcore, or supply vmlinux and the modules with --symfs.",
-		.cure_with_kcore = "Init code is freed at once. Load modules before perf record starts.",
+		.cure_with_kcore =
+			"Init code is freed at once. Load modules before perf record starts.",
 	},
 	[AUXTRACE_LOSS_PATCHED] = {
 		"Cannot tell the form of a patched site",
 		"Record with --kcore.",
-		.cure_with_kcore = "Give --vmlinux, or switch no static key or tracer during the recording.",
+		.cure_with_kcore =
+			"Give --vmlinux, or switch no static key or tracer during the recording.",
 	},
 };
+
+const char *auxtrace_loss__text(enum auxtrace_loss_cause cause)
+{
+	return causes[cause].text;
+}
 
 void auxtrace_loss__init(struct auxtrace_loss *loss, struct perf_session *session,
 			 const char *name)

@@ -66,6 +66,7 @@ void auxtrace_loss__exit(struct auxtrace_loss *loss);
 /* Deliver an error event if those were asked for; count the loss either way. */
 int auxtrace_loss__report(struct auxtrace_loss *loss, const struct auxtrace_loss_event *event);
 
+const char *auxtrace_loss__text(enum auxtrace_loss_cause cause);
 bool auxtrace_loss__any(const struct auxtrace_loss *loss);
 
 /*

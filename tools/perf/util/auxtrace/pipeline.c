@@ -62,7 +62,8 @@ static int check_backlog(struct auxtrace_pipeline *pipeline)
 int auxtrace_pipeline__event(struct auxtrace_pipeline *pipeline, const union perf_event *event,
 			     const struct perf_sample *sample, bool hold)
 {
-	int ret = aux_index__add_event(&pipeline->index, event, sample, pipeline->sideband.nr + 1) ?:
+	int ret = aux_index__add_event(&pipeline->index,
+				       event, sample, pipeline->sideband.nr + 1) ?:
 		  auxtrace_sideband__add(&pipeline->sideband, event, sample, hold);
 
 	return ret > 0 ? check_backlog(pipeline) ?: ret : ret;

@@ -34,7 +34,8 @@ static void draw(struct ui_progress *p)
 
 void auxtrace_progress__start(struct auxtrace_progress *progress, u64 bytes)
 {
-	*progress = (struct auxtrace_progress) { .ops.update = draw, .usual_ops = ui_progress__ops };
+	*progress = (struct auxtrace_progress) { .ops.update = draw,
+						 .usual_ops = ui_progress__ops };
 	if (use_browser <= 0 && !verbose && bytes >= MIN_BYTES && isatty(STDERR_FILENO))
 		ui_progress__ops = &progress->ops;
 	ui_progress__init_size(&progress->bar, bytes, "Decoding trace...");

@@ -142,13 +142,8 @@ void cs_etm_cursor__close(struct cs_etm_cursor *cursor);
 
 int cs_etm_cursor__next_batch(struct cs_etm_cursor *cursor);
 
-/*
- * Find the next timestamp, if it is near and no gap comes first. Returns 1 with
- * its time and the instructions before it. With @from_context, those count
- * from the last context packet.
- */
-int cs_etm_cursor__next_time(struct cs_etm_cursor *cursor, bool from_context, u64 *time,
-			     u64 *insns);
+/* To look ahead: link the batch after @batch to it, if there is one. */
+int cs_etm_cursor__fetch(struct cs_etm_cursor *cursor, struct cs_etm_batch *batch);
 
 /* The number of instructions before the next range */
 static inline u64 cs_etm_cursor__count(const struct cs_etm_cursor *cursor)
@@ -176,6 +171,9 @@ u64 cs_etm_piece__time(const struct cs_etm_piece *piece, const struct cs_etm_set
 bool cs_etm_stream__syncs_at(const struct cs_etm_stream *stream, size_t pos);
 /* Could a context packet name @tid? */
 bool cs_etm_stream__may_name(const struct cs_etm_stream *stream, pid_t tid);
+/* Does @test hold for each thread of @piece? False if its trace does not name them. */
+bool cs_etm_piece__all_threads(const struct cs_etm_piece *piece,
+			       bool (*test)(void *data, pid_t tid), void *data);
 /* Was the unit ever started without context IDs? */
 bool cs_etm_stream__lacks_ids(const struct cs_etm_stream *stream);
 /* Add the starts of the unit to @*starts. False if one of them may be something else. */

@@ -33,7 +33,8 @@ void cs_etm_blocks__delete(struct cs_etm_blocks *cache)
 	free(cache);
 }
 
-struct cs_etm_sites cs_etm_blocks__sites(struct cs_etm_blocks *cache, struct code_view view, u64 addr)
+struct cs_etm_sites cs_etm_blocks__sites(struct cs_etm_blocks *cache, struct code_view view,
+					 u64 addr)
 {
 	const struct code_mapping *mapping;
 	const struct code_sites *sites;
@@ -47,7 +48,8 @@ struct cs_etm_sites cs_etm_blocks__sites(struct cs_etm_blocks *cache, struct cod
 	bias = mapping->start - mapping->offset;
 	if (!sites)
 		return (struct cs_etm_sites) {};
-	return (struct cs_etm_sites) { code_sites__from(sites, addr - bias), sites->all + sites->nr, bias };
+	return (struct cs_etm_sites) { code_sites__from(sites, addr - bias), sites->all + sites->nr,
+				       bias };
 }
 
 static u32 word_of(const struct code_site *site, const struct cs_etm_flips *flips)
@@ -96,7 +98,8 @@ bool cs_etm_blocks__read(struct cs_etm_blocks *cache, struct code_view view, u64
 		if (unlikely(!a64_is_code(insn))) {
 			*error = (struct cs_etm_block_error) {
 				.nr_insns = block->nr_insns,
-				.cause = left < 4 ? window->cause : code_window__blame(window, view, addr),
+				.cause = left < 4 ? window->cause :
+					 code_window__blame(window, view, addr),
 				.file = code_window__file(window),
 			};
 			return false;

@@ -114,7 +114,8 @@ bool cs_etm_blocks__read(struct cs_etm_blocks *cache, struct code_view view, u64
 			 const struct cs_etm_flips *flips, struct cs_etm_block *block,
 			 struct cs_etm_block_error *error);
 /* The code at @addr must have been read. */
-struct cs_etm_sites cs_etm_blocks__sites(struct cs_etm_blocks *cache, struct code_view view, u64 addr);
+struct cs_etm_sites cs_etm_blocks__sites(struct cs_etm_blocks *cache, struct code_view view,
+					 u64 addr);
 
 static inline bool cs_etm_sites__before(const struct cs_etm_sites *sites, u64 addr)
 {

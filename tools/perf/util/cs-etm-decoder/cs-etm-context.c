@@ -170,7 +170,7 @@ static bool tell_change(struct cs_etm_context *ctx, struct cs_etm_output *out,
 {
 	if (!memcmp(old, &ctx->state.task, sizeof(*old)))
 		return false;
-	cs_etm_output__elem(out, CS_ETM_ELEM_TASK, false)->task = ctx->state.task;
+	cs_etm_output__elem(out, CS_ETM_ELEM_TASK, 0)->task = ctx->state.task;
 	return true;
 }
 
@@ -199,7 +199,7 @@ void cs_etm_context__switch(struct cs_etm_context *ctx, struct cs_etm_output *ou
 	state->known = true;
 
 	place_on_return(ctx, kernel_ran);
-	cs_etm_output__elem(out, CS_ETM_ELEM_TASK, true)->task = state->task;
+	cs_etm_output__elem(out, CS_ETM_ELEM_TASK, 0)->task = state->task;
 }
 
 void cs_etm_context__timestamp(struct cs_etm_context *ctx, struct cs_etm_output *out, u64 timestamp)

@@ -121,45 +121,54 @@ void cs_etm_output__loss(struct cs_etm_output *out, enum auxtrace_loss_cause cau
 	cs_etm_output__elem(out, CS_ETM_ELEM_LOSS, cause)->loss = loss;
 }
 
+/* By the unit's number for each. An ETMv3 or PTM has numbers of its own. */
+static const struct cs_etm_exception_type types[2][CS_ETM_NR_EXCEPTIONS] = {
+	{
+		[0] = { CS_ETM_EXC_ASYNC, "reset" },
+		[1] = { CS_ETM_EXC_ASYNC, "debug halt" },
+		[2] = { CS_ETM_EXC_CALL, "system call" },
+		[3] = { CS_ETM_EXC_SYNC, "trap" },
+		[4] = { CS_ETM_EXC_ASYNC, "system error" },
+		[6] = { CS_ETM_EXC_ASYNC, "instruction debug" },
+		[7] = { CS_ETM_EXC_ASYNC, "data debug" },
+		[10] = { CS_ETM_EXC_SYNC, "alignment fault" },
+		[11] = { CS_ETM_EXC_SYNC, "instruction abort" },
+		[12] = { CS_ETM_EXC_SYNC, "data abort" },
+		[14] = { CS_ETM_EXC_ASYNC, "interrupt" },
+		[15] = { CS_ETM_EXC_ASYNC, "fast interrupt" },
+		[16 ... 31] = { CS_ETM_EXC_SYNC, "implementation defined" },
+	}, {
+		[1] = { CS_ETM_EXC_ASYNC, "debug halt" },
+		[2] = { CS_ETM_EXC_SYNC, "secure monitor call" },
+		[3] = { CS_ETM_EXC_SYNC, "entry to Hyp mode" },
+		[4] = { CS_ETM_EXC_ASYNC, "asynchronous data abort" },
+		[5] = { CS_ETM_EXC_SYNC, "Jazelle or ThumbEE check" },
+		[8] = { CS_ETM_EXC_ASYNC, "reset" },
+		[9] = { CS_ETM_EXC_SYNC, "undefined instruction" },
+		[10] = { CS_ETM_EXC_SYSCALL, "system call" },
+		[11] = { CS_ETM_EXC_SYNC, "prefetch abort" },
+		[12] = { CS_ETM_EXC_SYNC, "data abort" },
+		[13] = { CS_ETM_EXC_SYNC, "generic exception" },
+		[14] = { CS_ETM_EXC_ASYNC, "interrupt" },
+		[15] = { CS_ETM_EXC_ASYNC, "fast interrupt" },
+	},
+};
+
+const struct cs_etm_exception_type *cs_etm_exception__type(bool v3, u32 number)
+{
+	static const struct cs_etm_exception_type unknown = { CS_ETM_EXC_UNKNOWN,
+							      "unknown exception" };
+
+	return number < CS_ETM_NR_EXCEPTIONS && types[v3][number].name ? &types[v3][number] :
+	       &unknown;
+}
+
 void cs_etm_output__exception(struct cs_etm_output *out, bool v3, u32 number, u64 resume)
 {
-	static const u8 v3_kinds[] = {
-		[1] = CS_ETM_EXC_ASYNC,		/* debug halt */
-		[2] = CS_ETM_EXC_SYNC,		/* SMC */
-		[3] = CS_ETM_EXC_SYNC,		/* entry to Hyp mode */
-		[4] = CS_ETM_EXC_ASYNC,		/* asynchronous data abort */
-		[5] = CS_ETM_EXC_SYNC,		/* Jazelle or ThumbEE check */
-		[8] = CS_ETM_EXC_ASYNC,		/* reset */
-		[9] = CS_ETM_EXC_SYNC,		/* undefined instruction */
-		[10] = CS_ETM_EXC_SYSCALL,
-		[11] = CS_ETM_EXC_SYNC,		/* prefetch abort */
-		[12] = CS_ETM_EXC_SYNC,		/* data abort */
-		[13] = CS_ETM_EXC_SYNC,		/* generic */
-		[14] = CS_ETM_EXC_ASYNC,	/* IRQ */
-		[15] = CS_ETM_EXC_ASYNC,	/* FIQ */
-	};
-	static const u8 v4_kinds[] = {
-		[0] = CS_ETM_EXC_ASYNC,		/* reset */
-		[1] = CS_ETM_EXC_ASYNC,		/* debug halt */
-		[2] = CS_ETM_EXC_CALL,
-		[3] = CS_ETM_EXC_SYNC,		/* trap */
-		[4] = CS_ETM_EXC_ASYNC,		/* system error */
-		[6] = CS_ETM_EXC_ASYNC,		/* instruction debug */
-		[7] = CS_ETM_EXC_ASYNC,		/* data debug */
-		[10] = CS_ETM_EXC_SYNC,		/* alignment */
-		[11] = CS_ETM_EXC_SYNC,		/* instruction fault */
-		[12] = CS_ETM_EXC_SYNC,		/* data fault */
-		[14] = CS_ETM_EXC_ASYNC,	/* IRQ */
-		[15] = CS_ETM_EXC_ASYNC,	/* FIQ */
-		[16 ... 31] = CS_ETM_EXC_SYNC,	/* implementation defined */
-	};
-	u8 kind = CS_ETM_EXC_UNKNOWN;
-	struct cs_etm_elem *elem;
+	const struct cs_etm_exception_type *type = cs_etm_exception__type(v3, number);
+	struct cs_etm_elem *elem = cs_etm_output__elem(out, CS_ETM_ELEM_EXCEPTION, type->kind);
 
-	if (number < (v3 ? ARRAY_SIZE(v3_kinds) : ARRAY_SIZE(v4_kinds)))
-		kind = (v3 ? v3_kinds : v4_kinds)[number];
-
-	elem = cs_etm_output__elem(out, CS_ETM_ELEM_EXCEPTION, kind);
+	elem->exception.name = type->name;
 	elem->exception.resume = resume;
 	elem->exception.number = number;
 }

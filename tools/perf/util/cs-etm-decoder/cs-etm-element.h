@@ -59,7 +59,7 @@ struct cs_etm_range {
 enum cs_etm_elem_type {
 	CS_ETM_ELEM_TIME,	/* @time */
 	CS_ETM_ELEM_CYCLES,	/* @cycles since the last such element */
-	CS_ETM_ELEM_TASK,	/* @task; @code is set if a context packet brought it */
+	CS_ETM_ELEM_TASK,	/* @task */
 	CS_ETM_ELEM_EXCEPTION,	/* @exception; @code is an enum cs_etm_exception */
 	CS_ETM_ELEM_ERET,	/* the last range ended in an exception return */
 	CS_ETM_ELEM_GAP,		/* @code is an enum cs_etm_gap; @next_pc is 0 if unknown */
@@ -72,6 +72,13 @@ enum cs_etm_exception {
 	CS_ETM_EXC_SYSCALL,	/* known to be by SVC */
 	CS_ETM_EXC_SYNC,
 	CS_ETM_EXC_ASYNC,
+};
+
+#define CS_ETM_NR_EXCEPTIONS	32
+
+struct cs_etm_exception_type {
+	enum cs_etm_exception kind;
+	const char *name;
 };
 
 /* Why the next range does not follow from the last */
@@ -93,6 +100,7 @@ struct cs_etm_elem {
 		struct code_task task;
 		struct {
 			u64 resume;	/* the preferred return address, or 0 */
+			const char *name;
 			u32 number;
 		} exception;
 		struct cs_etm_loss {
@@ -167,6 +175,7 @@ void cs_etm_output__range(struct cs_etm_output *out, u64 start, u32 nr_insns,
 void cs_etm_output__loss(struct cs_etm_output *out, enum auxtrace_loss_cause cause,
 			 struct cs_etm_loss loss);
 /* @number is as the unit gave it: an ETMv3 or PTM one if @v3. */
+const struct cs_etm_exception_type *cs_etm_exception__type(bool v3, u32 number);
 void cs_etm_output__exception(struct cs_etm_output *out, bool v3, u32 number, u64 resume);
 
 /* The caller fills in the member that goes with @type. */

@@ -304,7 +304,8 @@ static __always_inline struct cs_etm_block *known_block(const struct cs_etm_flow
 							u64 *bias)
 {
 	u64 view = code_view__key(view_of(flow, addr));
-	const struct cs_etm_region *region = &flow->blocks->regions[cs_etm_region__slot(view, addr)];
+	const struct cs_etm_region *region =
+		&flow->blocks->regions[cs_etm_region__slot(view, addr)];
 
 	if (unlikely(!cs_etm_region__has(region, view, addr)))
 		return NULL;
@@ -499,7 +500,8 @@ static bool walk_segments(struct cs_etm_flow *flow, const struct cs_etm_block *b
 			atom = atoms & 1;
 			atoms >>= 1;
 			count += block->nr_insns;
-			*range++ = (struct cs_etm_range) { block->start + bias, count, block->info[atom] };
+			*range++ = (struct cs_etm_range) { block->start + bias, count,
+							   block->info[atom] };
 			last = block;
 			block = block->next[atom];
 		} while (atoms != CS_ETM_NO_ATOMS && block);
@@ -526,7 +528,10 @@ static bool walk_segments(struct cs_etm_flow *flow, const struct cs_etm_block *b
 	return true;
 }
 
-/* Find the forms for the segment from the PC on, which starts with @pkt. If none, that is reported. */
+/*
+ * Find the forms for the segment from the PC on, which starts with @pkt. If none, that is
+ * reported.
+ */
 static bool judge(struct cs_etm_flow *flow, struct cs_etm_pkt pkt)
 {
 	struct cs_etm_flow_state *state = &flow->state;
@@ -542,7 +547,8 @@ static bool judge(struct cs_etm_flow *flow, struct cs_etm_pkt pkt)
 	while (cs_etm_segment__add(&segment, &pkt))
 		cs_etm_pkt_decoder__next(&scout, &pkt);
 	for (unsigned int i = 0; i < returns.nr; i++)
-		returns.all[returns.nr - 1 - i] = state->returns[(state->top - i) % CS_ETM_RETURN_STACK];
+		returns.all[returns.nr - 1 - i] =
+			state->returns[(state->top - i) % CS_ETM_RETURN_STACK];
 
 	state->nr_judged = segment.nr_atoms;
 	if (cs_etm_segment__fits(&segment, flow->blocks, &returns))
@@ -553,7 +559,8 @@ static bool judge(struct cs_etm_flow *flow, struct cs_etm_pkt pkt)
 	if (verdict.nr_fits == 1)
 		return true;
 	lose(flow, AUXTRACE_LOSS_PATCHED, CS_ETM_GAP_CODE, (struct cs_etm_loss) {
-		.text = verdict.nr_fits ? NULL : "No known form of the kernel's code fits the trace",
+		.text = verdict.nr_fits ? NULL :
+			"No known form of the kernel's code fits the trace",
 	});
 	return false;
 }
@@ -578,8 +585,9 @@ static u32 take_checked(struct cs_etm_flow *flow, u32 atoms)
 	}
 
 	if (state->flips.all[0])
-		block = cs_etm_blocks__read(flow->blocks, view_of(flow, state->pc), state->pc,
-					    flow->variant, &state->flips, &own, &error) ? &own : NULL;
+		block = cs_etm_blocks__read(flow->blocks, view_of(flow, state->pc),
+					    state->pc, flow->variant, &state->flips, &own, &error) ?
+			&own : NULL;
 	if (!block) {
 		no_code(flow, &error);
 		return CS_ETM_NO_ATOMS;
@@ -651,11 +659,13 @@ static bool readable(struct cs_etm_flow *flow, u64 end)
 			hole = !a64_is_code(cs_etm_insn__word(data));
 			addr += hole ? 0 : 4;
 		}
-		if ((any && !hole) || (!window->mapping && cs_etm_context__retry(&flow->context, flow->out)))
+		if ((any && !hole) ||
+		    (!window->mapping && cs_etm_context__retry(&flow->context, flow->out)))
 			continue;
 		no_code(flow, &(struct cs_etm_block_error) {
 			.nr_insns = (addr - pc) / 4,
-			.cause = hole ? code_window__blame(window, view_of(flow, pc), addr) : window->cause,
+			.cause = hole ? code_window__blame(window, view_of(flow, pc), addr) :
+				 window->cause,
 			.file = code_window__file(window),
 		});
 		return false;

@@ -65,7 +65,8 @@ bool cs_etm_insn__a64_alike(u32 a, u32 b)
 {
 	struct cs_etm_waypoint first, second;
 
-	return cs_etm_insn__a64_waypoint(a, true, &first) == cs_etm_insn__a64_waypoint(b, true, &second) &&
+	return cs_etm_insn__a64_waypoint(a, true, &first) == cs_etm_insn__a64_waypoint(b, true,
+										       &second) &&
 	       first.branch == second.branch && first.offset == second.offset;
 }
 
@@ -74,7 +75,8 @@ u32 cs_etm_insn__a64_plain(u32 insn)
 	const u32 cbz = 0x34000000, ret = 0xd65f03c0;
 	struct cs_etm_waypoint waypoint;
 
-	if (!cs_etm_insn__a64_may_branch(insn) || !cs_etm_insn__a64_waypoint(insn, false, &waypoint))
+	if (!cs_etm_insn__a64_may_branch(insn) ||
+	    !cs_etm_insn__a64_waypoint(insn, false, &waypoint))
 		return insn;
 	if ((insn & 0x7e000000) == 0x74000000)
 		return cbz | (waypoint.offset / 4 & 0x7ffff) << 5;

@@ -37,7 +37,8 @@ struct lessons {
 
 static void keep(struct lessons *lessons, const struct cs_etm_segment *segment, u64 timestamp)
 {
-	u64 key = segment->start + 31 * segment->end + hash_64(segment->atoms[0] + segment->nr_atoms, 32);
+	u64 key = segment->start + 31 * segment->end +
+		  hash_64(segment->atoms[0] + segment->nr_atoms, 32);
 	struct known **bucket, *known;
 
 	for (unsigned int i = 1; i <= (segment->nr_atoms - 1U) % CS_ETM_SEGMENT_ATOMS / 64; i++)
@@ -82,7 +83,8 @@ static void read_stream(struct lessons *lessons, const struct cs_etm_stream *str
 			segment.start = 0;
 		}
 		if (pkt.has_context)
-			host = pkt.context.el && !cs_etm_unit__runs_guest(stream->unit, pkt.context.el);
+			host = pkt.context.el &&
+			       !cs_etm_unit__runs_guest(stream->unit, pkt.context.el);
 		if (pkt.type == CS_ETM_PKT_ADDRESS && host && pkt.value >= code->kernel_start) {
 			__set_bit(cs_etm_target__bit(pkt.value), lessons->targets);
 			segment = fresh;
@@ -109,7 +111,8 @@ static bool open_switches(const struct lessons *lessons, struct cs_etm_blocks *b
 
 	for (size_t i = 0; i < lessons->nr; i++) {
 		judge(lessons, &lessons->all[i], blocks, &verdict);
-		for (struct cs_etm_form *f = verdict.forms; f < verdict.forms + verdict.nr_forms; f++) {
+		for (struct cs_etm_form *f = verdict.forms; f < verdict.forms + verdict.nr_forms;
+		     f++) {
 			if (f->certain && !f->sw->open && f->form != f->sw->form)
 				opened = f->sw->open = true;
 		}
@@ -124,7 +127,8 @@ static int count_forms(const struct lessons *lessons, const struct known *known,
 	int err = 0;
 
 	judge(lessons, known, blocks, &verdict);
-	for (struct cs_etm_form *f = verdict.forms; !err && f < verdict.forms + verdict.nr_forms; f++) {
+	for (struct cs_etm_form *f = verdict.forms; !err && f < verdict.forms + verdict.nr_forms;
+	     f++) {
 		if (!f->sw->open)
 			continue;
 		f->sw->likely[f->form] += known->count;

@@ -104,7 +104,10 @@ static bool same_level(const struct cs_etm_ocsd *ocsd, ocsd_mem_space_acc_t spac
 	       !(space & (spaces[1] | spaces[2] | spaces[3]));
 }
 
-/* OpenCSD walks past zeros, and branches that are newer than it is. Returns the size of the code. */
+/*
+ * OpenCSD walks past zeros, and branches that are newer than it is. Returns the size of the
+ * code.
+ */
 static size_t adapt_a64(u8 *code, size_t size)
 {
 	size_t done = 0;
@@ -204,8 +207,8 @@ static void take_no_code(struct cs_etm_ocsd *ocsd, u64 addr)
 	if (code_window__read(&ocsd->window, task, addr, insn, sizeof(insn)) != sizeof(insn))
 		cause = ocsd->window.cause;
 	else if (ocsd->aarch64 && !a64_is_code(cs_etm_insn__word(insn)))
-		cause = code_window__blame(&ocsd->window, trace_code__view(ocsd->window.code, task, addr),
-					   addr);
+		cause = code_window__blame(&ocsd->window,
+					   trace_code__view(ocsd->window.code, task, addr), addr);
 	else
 		loss.text = "No branch in reach, or another exception level";
 	loss.file = code_window__file(&ocsd->window);

@@ -39,14 +39,16 @@ bool cs_etm_segment__add(struct cs_etm_segment *segment, const struct cs_etm_pkt
 	case CS_ETM_PKT_ATOMS:
 		if (segment->nr_atoms + MAX_ATOMS_A_PACKET > CS_ETM_SEGMENT_ATOMS)
 			return false;
-		for (u64 atoms = pkt->value; atoms > CS_ETM_NO_ATOMS; atoms >>= 1, segment->nr_atoms++)
-			segment->atoms[segment->nr_atoms / 64] |= (atoms & 1) << segment->nr_atoms % 64;
+		for (u64 atoms = pkt->value; atoms > CS_ETM_NO_ATOMS;
+		     atoms >>= 1, segment->nr_atoms++)
+			segment->atoms[segment->nr_atoms / 64] |=
+				(atoms & 1) << segment->nr_atoms % 64;
 		return true;
 	case CS_ETM_PKT_ADDRESS:
 	case CS_ETM_PKT_EXCEPTION:
 		if (pkt->type == CS_ETM_PKT_ADDRESS || !pkt->at_target) {
 			segment->ending = pkt->type == CS_ETM_PKT_ADDRESS ? CS_ETM_SEGMENT_ADDRESS :
-									    CS_ETM_SEGMENT_EXCEPTION;
+					  CS_ETM_SEGMENT_EXCEPTION;
 			segment->end = pkt->value;
 		}
 		return false;
@@ -85,7 +87,8 @@ static void add_fit(struct search *search, const struct path *path, unsigned int
 	struct cs_etm_verdict *verdict = search->verdict;
 	struct cs_etm_form forms[CS_ETM_MAX_CHOICES];
 	bool returns = search->targets && path->indirect == CS_ETM_BR_IND_CALL;
-	unsigned int doubt = path->nr_conditions * (CS_ETM_MAX_FLIPS + 1) + (returns ? 0 : path->nr_flips);
+	unsigned int doubt = path->nr_conditions * (CS_ETM_MAX_FLIPS + 1) +
+			     (returns ? 0 : path->nr_flips);
 
 	search->fits = true;
 	cost += path->cost;
@@ -153,7 +156,8 @@ static void try_form(struct search *search, struct path path, struct code_switch
 /* If a switch has a site from the PC up to @end and no form yet, try both. */
 static bool fork_at_site(struct search *search, const struct path *path, u64 end)
 {
-	struct cs_etm_sites sites = cs_etm_blocks__sites(search->blocks, search->segment->view, path->pc);
+	struct cs_etm_sites sites = cs_etm_blocks__sites(search->blocks, search->segment->view,
+							 path->pc);
 
 	for (; cs_etm_sites__before(&sites, end); sites.next++) {
 		struct code_switch *sw = sites.next->sw;
@@ -184,7 +188,8 @@ static bool take_atom(const struct cs_etm_segment *segment, struct path *path,
 	if ((branch == CS_ETM_BR_CALL || branch == CS_ETM_BR_IND_CALL) &&
 	    (segment->variant & CS_ETM_BLOCK_RETURNS)) {
 		if (returns->nr == CS_ETM_RETURN_STACK)
-			memmove(returns->all, returns->all + 1, --returns->nr * sizeof(*returns->all));
+			memmove(returns->all, returns->all + 1,
+				--returns->nr * sizeof(*returns->all));
 		returns->all[returns->nr++] = path->pc;
 	}
 	path->indirect = branch > CS_ETM_BR_CALL ? branch : CS_ETM_BR_NONE;

@@ -55,6 +55,31 @@ bool cs_etm_stream__may_name(const struct cs_etm_stream *stream, pid_t tid)
 	return false;
 }
 
+/* A piece's trace is that from its first sync point up to the first of a later piece. */
+bool cs_etm_piece__all_threads(const struct cs_etm_piece *piece,
+			       bool (*test)(void *data, pid_t tid), void *data)
+{
+	const struct cs_etm_unit *unit = piece->stream->unit;
+	struct cs_etm_pkt_decoder dec;
+	bool named = false;
+	struct cs_etm_pkt pkt;
+
+	cs_etm_pkt_decoder__init(&dec, unit, &piece->stream->bytes, piece->pos);
+	do {
+		cs_etm_pkt_decoder__next(&dec, &pkt);
+		named &= pkt.type != CS_ETM_PKT_SYNC;
+		if (!pkt.has_context)
+			continue;
+		if (cs_etm_pkt_context__names(&pkt.context, unit) ?
+		    !test(data, unit->tid_source == CS_ETM_TID_VMID ? pkt.context.vmid :
+			  pkt.context.context_id) : !named)
+			return false;
+		named = true;
+	} while (pkt.type != CS_ETM_PKT_END &&
+		 (pkt.type != CS_ETM_PKT_SYNC || dec.stale_pos < piece->end));
+	return true;
+}
+
 /* The first context after each sync point tells. */
 bool cs_etm_stream__lacks_ids(const struct cs_etm_stream *stream)
 {

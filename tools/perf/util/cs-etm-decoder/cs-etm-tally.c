@@ -89,7 +89,8 @@ static struct cs_etm_site site_of(const struct cs_etm_tally *tally, u64 spot)
 {
 	const struct code_image *image = tally->areas[AREA(spot)].image;
 
-	return (struct cs_etm_site) { image, OFFSET(spot) + (image ? 0 : tally->setup->text_start) };
+	return (struct cs_etm_site) { image,
+				      OFFSET(spot) + (image ? 0 : tally->setup->text_start) };
 }
 
 static void hand_in(void *arg)
@@ -124,7 +125,8 @@ static bool find_area(struct cs_etm_tally *tally, struct area area, u64 *spot)
 {
 	u32 i = tally->nr_areas;
 
-	while (i && (tally->areas[i - 1].key != area.key || tally->areas[i - 1].variant != area.variant))
+	while (i &&
+	       (tally->areas[i - 1].key != area.key || tally->areas[i - 1].variant != area.variant))
 		i--;
 	if (!i) {
 		struct area *areas = tally->nr_areas > AREA(~0ULL) ? NULL :
@@ -184,7 +186,8 @@ static const struct span *span_at(const struct cs_etm_trail *trail, u64 addr)
 	u64 key = code_view__key(view);
 	struct span *span = &trail->tally->spans[cs_etm_region__slot(key, addr)];
 
-	if (addr - span->start >= span->size || span->view != key || span->variant != trail->variant)
+	if (addr - span->start >= span->size || span->view != key ||
+	    span->variant != trail->variant)
 		*span = new_span(trail, view, addr);
 	return span->counted ? span : NULL;
 }
@@ -333,9 +336,9 @@ struct cs_etm_path *cs_etm_trail__add(struct cs_etm_trail *trail, u64 addr,
 		.block_size = info.size,
 		.takes_address = block->takes_address,
 		.jumped_to = taken,
-		.links = info.branch < CS_ETM_BR_CALL ||
-			 (info.branch == CS_ETM_BR_CALL && !(trail->variant & CS_ETM_BLOCK_RETURNS)),
-	};
+		.links = info.branch < CS_ETM_BR_CALL || (info.branch == CS_ETM_BR_CALL &&
+							  !(trail->variant & CS_ETM_BLOCK_RETURNS)),
+		};
 	if (!taken || (last->links && stays))
 		last->next[trail->atom] = path;
 	if (taken) {

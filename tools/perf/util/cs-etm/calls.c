@@ -188,10 +188,9 @@ static int after(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
 		return 0;
 
 	if (elem->type == CS_ETM_ELEM_TASK && calls->stacks->opts->call_stacks)
-		cs_etm_stack__check_program(pos->stack, &pos->task);
+		cs_etm_stack__set_task(pos->stack, &pos->task);
 	if (elem->type == CS_ETM_ELEM_EXCEPTION && calls->stacks->opts->call_stacks)
-		return cs_etm_stack__exception(pos->stack, pos->resume, elem->code == CS_ETM_EXC_CALL ||
-					       elem->code == CS_ETM_EXC_SYSCALL);
+		return cs_etm_stack__exception(pos->stack, elem, pos->resume);
 	if (elem->type != CS_ETM_ELEM_GAP)
 		return 0;
 
@@ -231,12 +230,11 @@ struct cs_etm_consumer *cs_etm_calls__start(struct cs_etm_stacks *stacks)
 		calls->c.wants = CS_ETM_WANT_CALLS;
 	/* The sample of another event may ask for a stack at any time. */
 	if (opts->itrace.add_callchain || opts->itrace.add_last_branch)
-		calls->c.wants |= CS_ETM_WANT_RANGES | CS_ETM_WANT_EXCEPTIONS | CS_ETM_WANT_SMOOTH;
+		calls->c.wants |= CS_ETM_WANT_RANGES | CS_ETM_WANT_EXCEPTIONS;
 	return &calls->c;
 }
 
-struct cs_etm_call *cs_etm_position__calls(const struct cs_etm_position *pos, size_t *depth)
+struct cs_etm_callers *cs_etm_position__callers(const struct cs_etm_position *pos)
 {
-	*depth = pos->stack ? pos->stack->depth : 0;
-	return pos->stack ? pos->stack->calls : NULL;
+	return pos->stack ? &pos->stack->callers : NULL;
 }

@@ -41,8 +41,7 @@ struct cs_etm_position {
 /* To see every range on its own, and in its turn */
 #define CS_ETM_WANT_RANGES	BIT(2)
 #define CS_ETM_WANT_EXCEPTIONS	BIT(3)	/* in their turn */
-#define CS_ETM_WANT_TIMESTAMPS	BIT(4)
-#define CS_ETM_WANT_SMOOTH	BIT(5)	/* a smooth clock; it counts only at the start */
+#define CS_ETM_WANT_CLOCK	BIT(4)	/* to be right for every range */
 
 #define CS_ETM_NEVER		(~0ULL)
 
@@ -76,8 +75,14 @@ struct cs_etm_consumer_ops {
 
 /* A command that wants no samples puts one of these into its struct itrace_synth_opts. */
 struct auxtrace_consumer {
+	/* What the recording has. An error, which this prints, refuses it. */
+	int (*accept)(struct auxtrace_consumer *kind, bool kernel_time, bool timestamps,
+		      bool cycles);
 	/* Returns NULL for want of memory. The source sets @pos. */
 	struct cs_etm_consumer *(*start)(struct auxtrace_consumer *kind);
+	/* With @call_stacks, these get the @own of a thread's callers, if it is set. */
+	void (*switched)(struct auxtrace_consumer *kind, void *own, bool out, u64 time);
+	void (*forget)(struct auxtrace_consumer *kind, void *own);
 	/* Keep @pos->stack. Its passed() must call cs_etm_stack__branch() for those ranges. */
 	bool call_stacks;
 	bool link_addresses;	/* it needs those of vmlinux, which kcore does not give */
@@ -98,13 +103,43 @@ static inline u64 cs_etm_position__time(const struct cs_etm_position *pos)
 	return pos->timed ? pos->time : *pos->aux_time;
 }
 
-/* For the stack of @pos: its calls, the outermost first */
 struct cs_etm_call {
 	u64 resume;
-	bool exception;
-	bool interrupted;	/* the exception came at @resume, and not by the instruction before */
+	const char *exception;	/* its name, if the call is one */
+	/* The exception came at @resume, and not by the instruction before */
+	bool interrupted;
 	bool at_end;		/* an SVC ends its function, so @resume is in the next */
-	u32 mark;		/* a consumer's own; 0 in a new call */
+	/*
+	 * A consumer's own, about the caller. They are 0 in a new call, and stay while it
+	 * is parked.
+	 */
+	bool whole;
+	u32 function;
+	u64 since, spent;
+};
+
+enum cs_etm_unwinding {
+	CS_ETM_RETURNED,
+	/* The outermost function returned, to a caller that was not known */
+	CS_ETM_REVEALED,
+	CS_ETM_SWITCHED,	/* the innermost returned into another coroutine */
+	CS_ETM_LOST,		/* nobody knows what became of them */
+};
+
+/* The calls of a thread. The function that has N calls outside it is at level N. */
+struct cs_etm_callers {
+	struct cs_etm_call *calls;	/* the outermost first */
+	size_t depth;
+
+	/* The functions from level @kept on have ended since a consumer last reset these. */
+	size_t kept;
+	enum cs_etm_unwinding how;
+	struct cs_etm_call *parked;	/* after a switch, where the old calls are; or NULL */
+	size_t nr_parked;
+	/* And the call that has returned in the new one, or zeros */
+	struct cs_etm_call resumed;
+	bool rooted;			/* the new one is known from its outermost function on */
+	void *own;			/* the consumer's */
 };
 
 /* An address in the caller. A call can be the last instruction of its function. */
@@ -113,7 +148,8 @@ static inline u64 cs_etm_call__site(const struct cs_etm_call *call)
 	return call->resume - (call->interrupted ? 0 : 2);
 }
 
-struct cs_etm_call *cs_etm_position__calls(const struct cs_etm_position *pos, size_t *depth);
+/* NULL between a gap and the next range */
+struct cs_etm_callers *cs_etm_position__callers(const struct cs_etm_position *pos);
 /* The branch at the end of @from was taken, to @target. */
 int cs_etm_stack__branch(struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 target);
 

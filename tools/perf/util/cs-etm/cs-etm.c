@@ -84,7 +84,8 @@ static int cs_etm__process_event(struct perf_session *session, union perf_event 
 		cs_etm_log__event(event, &session->machines.host);
 	hold = cs_etm__must_hold(etm, event, sample);
 	return cs_etm_slicer__add_event(&queues->slicer, event, sample) ?:
-	       cs_etm_turns__add_event(&queues->turns, event, sample, queues->pipeline.sideband.nr + 1) ?:
+	       cs_etm_turns__add_event(&queues->turns, event,
+				       sample, queues->pipeline.sideband.nr + 1) ?:
 	       code_tracker__add_event(&queues->tracker, event, sample, hold) ?:
 	       auxtrace_pipeline__event(&queues->pipeline, event, sample, hold);
 }
@@ -120,18 +121,24 @@ static int cs_etm__add_consumers(struct cs_etm_queues *queues, struct cs_etm_sou
 static int cs_etm__notice(void *data, const union perf_event *event, struct perf_sample *sample)
 {
 	struct cs_etm *etm = data;
+	struct auxtrace_consumer *own = etm->queues.opts.itrace.consumer;
+	u32 type = event->header.type;
 	struct cs_etm_stack *stack;
 
-	if (event->header.type != PERF_RECORD_SAMPLE &&
-	    event->header.type != PERF_RECORD_SWITCH_CPU_WIDE)
+	if (type != PERF_RECORD_SAMPLE && type != PERF_RECORD_SWITCH &&
+	    type != PERF_RECORD_SWITCH_CPU_WIDE)
 		return 0;
 	stack = cs_etm_stacks__find(&etm->stacks, sample->tid, sample->cpu);
+	if (type != PERF_RECORD_SAMPLE && stack && stack->callers.own &&
+	    cs_etm_options__synced(&etm->queues.opts))
+		own->switched(own, stack->callers.own,
+			      event->header.misc & PERF_RECORD_MISC_SWITCH_OUT, sample->time);
 
 	/* A thread that ran on an untraced CPU may return to the same place, under other calls. */
-	if (event->header.type == PERF_RECORD_SAMPLE)
+	if (type == PERF_RECORD_SAMPLE)
 		cs_etm_synth__amend(&etm->synth, stack, sample);
-	else if (stack && !stack->running && sample->cpu != (u32)-1 &&
-		 !cs_etm_metadata__unit(&etm->md, sample->cpu))
+	else if (type == PERF_RECORD_SWITCH_CPU_WIDE && stack && !stack->running &&
+		 sample->cpu != (u32)-1 && !cs_etm_metadata__unit(&etm->md, sample->cpu))
 		cs_etm_stack__gap(stack, CS_ETM_GAP_TRACE, NULL, 0);
 	return 0;
 }
@@ -228,6 +235,16 @@ static bool cs_etm__evsel_is_auxtrace(struct perf_session *session, struct evsel
 	return evsel->core.attr.type == cs_etm__of(session)->md.pmu_type;
 }
 
+static const char *cs_etm__exception_name(struct perf_session *session, struct perf_sample *sample)
+{
+	const struct cs_etm_metadata *md = &cs_etm__of(session)->md;
+	const struct cs_etm_unit *unit = cs_etm_metadata__unit(md, sample->cpu) ?: md->units;
+	const struct perf_synth_intel_evt *raw = perf_sample__synth_ptr(sample);
+
+	return perf_sample__bad_synth_size(sample, *raw) ? NULL :
+	       cs_etm_exception__type(cs_etm_unit__is_v3(unit), raw->vector)->name;
+}
+
 static struct evsel *cs_etm__evsel(struct perf_session *session)
 {
 	struct evsel *evsel;
@@ -305,12 +322,13 @@ static int cs_etm__init(struct cs_etm *etm, const struct perf_record_auxtrace_in
 		return err ?: cs_etm_dump__start(&etm->dump, session, &queues->slicer);
 
 	opts->setup.code->patches.alike = cs_etm_insn__a64_alike;
-	queues->tracker.kernel.wants_vmlinux = opts->itrace.consumer && opts->itrace.consumer->link_addresses;
+	queues->tracker.kernel.wants_vmlinux = opts->itrace.consumer &&
+					       opts->itrace.consumer->link_addresses;
 	pipeline->loss.kcore = queues->tracker.kernel.kcore.copy;
 	queues->add_consumers = cs_etm__add_consumers;
 	pipeline->advance = cs_etm_queues__advance;
 	/* In a file from perf inject, the rounds of the input come before all samples. */
-	pipeline->keeps_backlog = cs_etm__needs_end(session) ||
+	pipeline->keeps_backlog = cs_etm__needs_end(session) || opts->last ||
 				  (opts->itrace.inject && !perf_data__is_pipe(session->data));
 	pipeline->index.sink_of = cs_etm__sink_of;
 	pipeline->sideband.notice = opts->call_stacks ? cs_etm__notice : NULL;
@@ -340,6 +358,7 @@ int cs_etm__open(union perf_event *event, struct perf_session *session)
 		.flush_events = cs_etm__flush_events,
 		.free_events = cs_etm__free_events,
 		.free = cs_etm__free,
+		.exception_name = cs_etm__exception_name,
 		.evsel_is_auxtrace = cs_etm__evsel_is_auxtrace,
 	};
 	session->auxtrace = &etm->auxtrace;

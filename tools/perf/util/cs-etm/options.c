@@ -10,6 +10,7 @@
 #include "config.h"
 #include "cs-etm/consumer.h"
 #include "cs-etm/options.h"
+#include "data.h"
 #include "debug.h"
 #include "evlist.h"
 #include "evsel.h"
@@ -102,6 +103,7 @@ static void init_clock(struct cs_etm_options *opts, struct perf_session *session
 
 	for (unsigned int i = 0; i < md->nr_units; i++) {
 		opts->timestamps |= md->units[i].timestamps && !opts->itrace.timeless_decoding;
+		opts->cycle_counts |= md->units[i].cycle_counts;
 		kernel_clock &= md->units[i].kernel_clock;
 	}
 	/* Timestamps convert to perf's own clock alone. */
@@ -139,17 +141,15 @@ static void drop_impossible(struct cs_etm_options *opts, const struct cs_etm_met
 	static const char no_such[] = "it holds no such events; arm_spe samples memory accesses";
 	static const char no_cycles[] = "record with cs_etm/cycacc/";
 	struct itrace_synth_opts *itrace = &opts->itrace;
-	bool cycles = false, v4 = false, quick = itrace->quick;
+	bool cycles = opts->cycle_counts, v4 = false, quick = itrace->quick;
 	bool memory = itrace->flc || itrace->llc || itrace->tlb || itrace->remote_access ||
 		      itrace->mem;
 	/* perf script --call-trace asks for w and p of its own accord. */
 	bool intel = itrace->transactions || itrace->other_events ||
 		     ((itrace->ptwrites || itrace->pwr_events) && !itrace->thread_stack);
 
-	for (unsigned int i = 0; i < md->nr_units; i++) {
-		cycles |= md->units[i].cycle_counts;
+	for (unsigned int i = 0; i < md->nr_units; i++)
 		v4 |= !cs_etm_unit__is_v3(&md->units[i]);
-	}
 
 	need(&memory, asked, false, "f, m, t, a or M", no_such);
 	need(&intel, asked, false, "x, w, p or o", "only Intel PT has such events");
@@ -211,13 +211,20 @@ static void init_stacks(struct cs_etm_options *opts)
 }
 
 /* A call stack and the count of skipped samples both depend on all that came before. */
-static void init_filters(struct cs_etm_options *opts, const struct itrace_synth_opts *given)
+static void init_filters(struct cs_etm_options *opts, struct perf_session *session)
 {
+	const struct itrace_synth_opts *given = session->itrace_synth_opts;
 	bool may_skip = !opts->call_stacks && !opts->itrace.initial_skip;
 
 	opts->itrace.cpu_bitmap = may_skip ? given->cpu_bitmap : NULL;
 	opts->some_threads = !opts->itrace.initial_skip &&
 			     (symbol_conf.pid_list || symbol_conf.tid_list);
+
+	/* Which instructions a period picks depends on all before them too. */
+	if (may_skip && !opts->setup.quick && !opts->itrace.cycles && !opts->itrace.log &&
+	    (!opts->itrace.instructions || (opts->period == 1 && !opts->period_in_time)) &&
+	    !perf_data__is_pipe(session->data))
+		opts->last = given->last;
 
 	opts->window_end = ~0ULL;
 	if (!opts->clock || !given->range_num)
@@ -254,11 +261,8 @@ int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *sessi
 		itrace_synth_opts__set_default(itrace, given->default_no_sample);
 		itrace->thread_stack = given->thread_stack;
 	}
-	if (itrace->consumer) {
-		itrace->instructions = false;
-		itrace->last_branch = false;
+	if (itrace->consumer)
 		opts->setup.counter = itrace->consumer->counter;
-	}
 	asked = !itrace->defaults;
 
 	init_clock(opts, session, md, evsel);
@@ -271,6 +275,9 @@ int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *sessi
 	drop_impossible(opts, md, asked);
 	init_period(opts, asked);
 	init_stacks(opts);
-	init_filters(opts, given);
-	return 0;
+	opts->pair_calls = itrace->branches && (given->pair_calls || itrace->thread_stack);
+	init_filters(opts, session);
+	return itrace->consumer ? itrace->consumer->accept(itrace->consumer, opts->clock,
+							   opts->timestamps, opts->cycle_counts) :
+	       0;
 }

@@ -16,13 +16,16 @@ struct cs_etm_options {
 	bool timestamps;	/* they order the trace */
 	bool clock;		/* and are the kernel's time */
 	bool other_clock;	/* the events are on that of perf record -k */
+	bool cycle_counts;
 	bool timed_events;	/* side-band events have times too */
 	struct perf_tsc_conversion tc;
 	u64 period;
 	bool period_in_time;	/* else it is in instructions */
 	u64 window_start, window_end;	/* trace outside may be skipped */
 	bool some_threads;	/* and so may that of threads that are not wanted */
+	unsigned int last;	/* and all but so many samples of each thread, unless this is 0 */
 
+	bool pair_calls;	/* a call or a return does not share its sample with an exception */
 	bool call_stacks;
 	unsigned int branch_stack_size;
 };

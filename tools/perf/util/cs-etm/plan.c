@@ -129,7 +129,7 @@ static void skip(struct cs_etm_queued *queued, const struct cs_etm_filter *filte
 	const struct cs_etm_options *opts = filter->opts;
 	size_t start = 0, before = 0;
 
-	if (excluded(queued, filter)) {
+	if (queued->skipped || excluded(queued, filter)) {
 		queued->skipped = true;
 		queued->nr_pieces = 0;
 		return;

@@ -9,6 +9,7 @@
 #include "auxtrace/search.h"
 #include "cs-etm/log.h"
 #include "cs-etm/queue.h"
+#include "cs-etm/tail.h"
 #include "data.h"
 #include "debug.h"
 #include "intlist.h"
@@ -105,7 +106,7 @@ static void time_piece(void *arg, size_t index)
 static int find_times(struct refill *refill)
 {
 	const struct cs_etm_options *opts = &refill->queues->opts;
-	bool all = pool_of(refill->queues) || opts->window_start || ~opts->window_end;
+	bool all = pool_of(refill->queues) || opts->window_start || ~opts->window_end || opts->last;
 
 	for (size_t i = 0; all && i < refill->nr; i++) {
 		for (size_t j = 0; j < refill->streams[i]->nr_pieces; j++) {
@@ -205,6 +206,10 @@ static int enqueue(struct refill *refill)
 	if (refill->err || nr < refill->nr)
 		return refill->err ?: -ENOMEM;
 
+	for (struct int_node *node = intlist__first(queues->sources);
+	     !err && node && queues->opts.last; node = intlist__next(node))
+		err = cs_etm_tail__trim(((struct queue *)node->priv)->source.first, &queues->opts,
+					queues->decoders);
 	for (size_t i = 0; i < nr; i++)
 		cs_etm_plan__add(&queue_of(queues, refill->streams[i])->plan, refill->streams[i],
 				 &queues->filter, queues->decoders);
@@ -255,7 +260,8 @@ static int refill(struct cs_etm_queues *queues)
 	do {
 		struct refill new = { .queues = queues };
 
-		new.err = cs_etm_slicer__take(slicer, queues->last, queues->end, /*all=*/false);
+		new.err = cs_etm_slicer__take(slicer, queues->last, queues->end,
+					      /*all=*/queues->opts.last);
 		auxtrace_pool__spread(pool_of(queues), slicer->nr_taken, scan_slice, &new);
 		for (size_t i = 0; i < slicer->nr_taken; i++) {
 			new.err = new.err ?: split_slice(&new, slicer->taken[i]);

@@ -18,6 +18,7 @@ struct samples {
 	bool unwanted;		/* no sample of the current thread would be shown */
 	u64 sampled;		/* the count at the last sample of instructions or cycles */
 	u64 due_time;
+	u32 own_sample;		/* the flags of a branch before this exception that gets one */
 	/* Cycles so far and the count at their end, in all and as each event last told them */
 	struct ipc {
 		u64 cycles, count;
@@ -49,8 +50,8 @@ static void set_wants(struct samples *s)
 {
 	const struct itrace_synth_opts *itrace = &s->opts->itrace;
 
-	s->c.wants = (itrace->intr_events ? CS_ETM_WANT_EXCEPTIONS : 0) |
-		     (s->opts->period_in_time ? CS_ETM_WANT_SMOOTH : 0);
+	s->c.wants = (itrace->intr_events || s->opts->pair_calls ? CS_ETM_WANT_EXCEPTIONS : 0) |
+		     (s->opts->period_in_time ? CS_ETM_WANT_CLOCK : 0);
 	if (itrace->branches && !s->unwanted)
 		s->c.wants |= itrace->calls || itrace->returns ? CS_ETM_WANT_CALLS :
 								 CS_ETM_WANT_BRANCHES;
@@ -137,15 +138,22 @@ static int sample_range(struct samples *s, const struct cs_etm_range *range, u64
 }
 
 /* A sample at the last instruction of the last range */
-static struct cs_etm_sample at_last(const struct cs_etm_position *pos, u32 flags)
+static struct cs_etm_sample at_last(const struct samples *s, u32 flags)
 {
-	return (struct cs_etm_sample) {
+	const struct cs_etm_position *pos = s->c.pos;
+	struct cs_etm_sample new = {
 		.task = pos->last.valid ? &pos->last.task : &pos->task,
 		.insn_set = pos->last.range.info.insn_set,
 		.flags = flags,
 		.ip = pos->last.valid ? cs_etm_range__last(&pos->last.range) : 0,
 		.period = 1,
 	};
+
+	/* perf pairs a call with the return to the address after its instruction. */
+	new.between = s->opts->pair_calls && pos->last.valid && pos->last.exception &&
+		      pos->last.range.info.taken && pos->resume;
+	new.ip = new.between ? pos->resume : new.ip;
+	return new;
 }
 
 static int sample_here(struct samples *s, enum cs_etm_event event, struct cs_etm_sample *new)
@@ -157,7 +165,7 @@ static int sample_here(struct samples *s, enum cs_etm_event event, struct cs_etm
 
 static int sample_branch(struct samples *s, u32 flags, u64 target)
 {
-	struct cs_etm_sample new = at_last(s->c.pos, flags);
+	struct cs_etm_sample new = at_last(s, flags);
 
 	new.addr = target;
 	return sample_here(s, CS_ETM_EVENT_BRANCHES, &new);
@@ -187,11 +195,14 @@ static int before(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
 	struct samples *s = samples_of(c);
 	struct cs_etm_sample new;
 
+	s->own_sample = s->opts->pair_calls && c->pos->last.valid &&
+			!c->pos->last.exception && c->pos->last.range.info.taken && c->pos->resume ?
+			cs_etm_position__flags(c->pos) : 0;
 	if (elem->type != CS_ETM_ELEM_GAP || elem->code == CS_ETM_GAP_CODE || !c->pos->last.valid ||
 	    !s->opts->itrace.last_branch || !wants(s, CS_ETM_EVENT_INSTRUCTIONS) ||
 	    s->sampled == cs_etm_cursor__count(&c->pos->cursor))
 		return 0;
-	new = at_last(c->pos, cs_etm_position__flags(c->pos) | FLAGS_END);
+	new = at_last(s, cs_etm_position__flags(c->pos) | FLAGS_END);
 	return sample_here(s, CS_ETM_EVENT_INSTRUCTIONS, &new);
 }
 
@@ -200,7 +211,7 @@ static int sample_end(struct samples *s, u64 target)
 {
 	const struct cs_etm_position *pos = s->c.pos;
 	u32 flags = cs_etm_position__flags(pos);
-	struct cs_etm_sample end = at_last(pos, flags | FLAGS_END);
+	struct cs_etm_sample end = at_last(s, flags | FLAGS_END);
 	int err = 0;
 
 	if (target && (pos->last.range.info.taken || pos->last.exception)) {
@@ -212,11 +223,30 @@ static int sample_end(struct samples *s, u64 target)
 	return err ?: sample_here(s, CS_ETM_EVENT_BRANCHES, &end);
 }
 
+static int sample_exception(struct samples *s, u32 number)
+{
+	const struct cs_etm_position *pos = s->c.pos;
+	struct cs_etm_sample new = at_last(s, s->own_sample);
+	int err = 0;
+
+	if (s->own_sample) {
+		new.ip = cs_etm_range__last(&pos->last.range);
+		new.addr = pos->resume;
+		new.between = false;
+		err = sample_here(s, CS_ETM_EVENT_BRANCHES, &new);
+	}
+	if (err || !wants(s, CS_ETM_EVENT_EXCEPTIONS))
+		return err;
+	new = at_last(s, pos->last.exception_flags);
+	new.exception = number;
+	new.ip = pos->resume ?: new.ip;
+	return sample_here(s, CS_ETM_EVENT_EXCEPTIONS, &new);
+}
+
 static int after(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
 {
 	const struct cs_etm_position *pos = c->pos;
 	struct samples *s = samples_of(c);
-	struct cs_etm_sample new;
 
 	switch (elem->type) {
 	case CS_ETM_ELEM_CYCLES:
@@ -229,12 +259,7 @@ static int after(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
 		set_wants(s);
 		return 0;
 	case CS_ETM_ELEM_EXCEPTION:
-		if (!wants(s, CS_ETM_EVENT_EXCEPTIONS))
-			return 0;
-		new = at_last(pos, pos->last.exception_flags);
-		new.exception = elem->exception.number;
-		new.ip = pos->resume ?: new.ip;
-		return sample_here(s, CS_ETM_EVENT_EXCEPTIONS, &new);
+		return sample_exception(s, elem->exception.number);
 	case CS_ETM_ELEM_GAP:
 		return pos->last.valid ?
 			       sample_end(s, elem->code == CS_ETM_GAP_CODE ? elem->next_pc : 0) :

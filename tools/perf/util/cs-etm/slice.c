@@ -46,7 +46,8 @@ struct ring {
 int cs_etm_slicer__init(struct cs_etm_slicer *slicer, struct aux_index *index,
 			struct cs_etm_trace_ids *ids)
 {
-	*slicer = (struct cs_etm_slicer) { .index = index, .ids = ids, .sinks = intlist__new(NULL) };
+	*slicer = (struct cs_etm_slicer) { .index = index, .ids = ids,
+					   .sinks = intlist__new(NULL) };
 	INIT_LIST_HEAD(&slicer->slices);
 	return slicer->sinks ? 0 : -ENOMEM;
 }

@@ -30,6 +30,8 @@ void cs_etm_source__init(struct cs_etm_source *src, const struct cs_etm_options 
 {
 	*src = (struct cs_etm_source) {
 		.pos.code = opts->setup.code,
+		.pos.clock.timestamps = opts->timestamps,
+		.pos.clock.cycle_counts = opts->cycle_counts,
 		.pos.timed = opts->clock,
 		.pos.aux_time = &pipeline->sideband.aux_time,
 		.opts = opts,
@@ -65,7 +67,6 @@ int cs_etm_source__add(struct cs_etm_source *src, struct cs_etm_consumer *consum
 	*slot = consumer;
 	consumer->pos = &src->pos;
 	ask_consumers(src);
-	src->pos.clock.smooth = src->wants & CS_ETM_WANT_SMOOTH;
 	return 0;
 }
 
@@ -109,11 +110,24 @@ static bool follows_svc(struct cs_etm_source *src, const struct code_task *task,
 	       cs_etm_insn__ends_in_svc(set, bytes);
 }
 
-static bool must_wait(struct cs_etm_source *src, u64 count)
+/* Readings can be many, so the clock looks ahead only when somebody needs it. */
+static int look_ahead(struct cs_etm_source *src)
 {
-	src->pos.time = cs_etm_clock__time(&src->pos.clock, count);
+	bool due = src->look_ahead && src->pos.cursor.batch;
+
+	src->look_ahead &= !due;
+	return due ?
+	       cs_etm_clock__foresee(&src->pos.clock, &src->pos.cursor, src->first->last_time) : 0;
+}
+
+/* Returns 0 once it is the turn of the instruction at @count. */
+static int wait_for(struct cs_etm_source *src, u64 count)
+{
+	int err = look_ahead(src);
+
+	src->pos.time = max(src->pos.time, cs_etm_clock__time(&src->pos.clock, count));
 	src->scheduled.time = src->pos.time;
-	return src->pos.time > src->scheduled.until;
+	return err ?: src->pos.time > src->scheduled.until ? CS_ETM_SOURCE_WAITS : 0;
 }
 
 static u64 event_time(const struct cs_etm_source *src, u32 nr)
@@ -137,29 +151,20 @@ static u64 guess_time(const struct cs_etm_source *src)
 	if (!queued->first_time && cs_etm_options__synced(src->opts) &&
 	    !cs_etm_unit__is_v3(queued->stream.unit))
 		return event_time(src, queued->stream.last_event);
-	return max(src->pos.clock.stamp, queued->first_time);
+	return queued->first_time;
 }
 
 /* Before a range: set the clock by what is to come, and by the events that the range needs. */
 static int prepare_clock(struct cs_etm_source *src, u64 count)
 {
 	struct cs_etm_clock *clock = &src->pos.clock;
+	bool starts = src->look_ahead && clock->timestamps && !clock->running;
+	int err = starts || (src->wants & CS_ETM_WANT_CLOCK) ? look_ahead(src) : 0;
 
-	if (src->look_ahead && src->opts->timestamps && (clock->smooth || !clock->running)) {
-		u64 time, insns;
-		int found = cs_etm_cursor__next_time(&src->pos.cursor, !clock->smooth, &time,
-						     &insns);
-
-		if (found < 0)
-			return found;
-		if (found)
-			cs_etm_clock__foresee(clock, count, insns,
-					      min(time, src->first->last_time));
-		else if (!clock->running)
-			cs_etm_clock__advance(clock, count, guess_time(src));
-	}
-	src->look_ahead = false;
-
+	if (err)
+		return err;
+	if (starts && !clock->running)
+		cs_etm_clock__advance(clock, count, guess_time(src));
 	if (cs_etm_options__synced(src->opts) && src->pos.task.needs)
 		cs_etm_clock__advance(clock, count, event_time(src, src->pos.task.needs));
 	for_each_consumer(c, src) {
@@ -217,19 +222,26 @@ static int step(struct cs_etm_source *src)
 	struct cs_etm_position *pos = &src->pos;
 	const struct cs_etm_range *range = &pos->cursor.batch->ranges[pos->cursor.range];
 	bool branched = !pos->last.valid || pos->last.exception || pos->last.range.info.taken;
-	u64 end = pos->cursor.count + range->count;
+	u64 start = cs_etm_cursor__count(&pos->cursor), end = pos->cursor.count + range->count;
 	u32 flags = cs_etm_position__flags(pos);
-	int err = src->careful ? prepare_clock(src, cs_etm_cursor__count(&pos->cursor)) : 0;
+	int err = src->careful ? prepare_clock(src, start) : 0;
 
 	if (err)
 		return err;
 	if (flags == FLAGS_ERET && follows_svc(src, &pos->task, range->info.insn_set, range->start))
 		flags = FLAGS_RETURN | PERF_IP_FLAG_SYSCALLRET;
 
-	if (((branched && cs_etm_flags__match(flags, src->branch_flags)) || src->due <= end ||
-	     !src->entered || (src->wants & CS_ETM_WANT_RANGES) ||
-	     pos->task.needs > src->pipeline->sideband.delivered) && must_wait(src, end))
-		return CS_ETM_SOURCE_WAITS;
+	/*
+	 * The samples in a range come before that of the branch into it, which then has
+	 * their time.
+	 */
+	if (src->due <= end || (src->wants & CS_ETM_WANT_RANGES))
+		err = wait_for(src, end);
+	else if ((branched && cs_etm_flags__match(flags, src->branch_flags)) || !src->entered ||
+		 pos->task.needs > src->pipeline->sideband.delivered)
+		err = wait_for(src, start);
+	if (err)
+		return err;
 
 	if (pos->task.unsure)
 		err = report_unsure(src, range->start);
@@ -292,16 +304,11 @@ static void take_exception(struct cs_etm_source *src, enum cs_etm_exception kind
 	pos->last.exception_flags = flags[kind];
 }
 
-static void take_task(struct cs_etm_source *src, const struct cs_etm_elem *elem, u64 count)
+static void take_task(struct cs_etm_source *src, const struct code_task *task)
 {
-	src->entered &= code_task__same_thread(&elem->task, &src->pos.task);
-	src->told_unsure &= elem->task.unsure;
-	src->pos.task = elem->task;
-
-	if (elem->code && !src->pos.clock.smooth) {
-		cs_etm_clock__stop(&src->pos.clock, count);
-		src->look_ahead = true;
-	}
+	src->entered &= code_task__same_thread(task, &src->pos.task);
+	src->told_unsure &= task->unsure;
+	src->pos.task = *task;
 }
 
 static void take_gap(struct cs_etm_source *src, enum cs_etm_gap gap, u64 count)
@@ -333,11 +340,10 @@ static int take_time(struct cs_etm_source *src, u64 time, u64 count)
 		return 0;
 
 	cs_etm_clock__stamp(clock, count, min(time, src->first->last_time));
-	if (clock->smooth) {
-		src->look_ahead = true;
+	src->look_ahead = true;
+	if (src->wants & CS_ETM_WANT_CLOCK)
 		src->careful = true;
-	}
-	return clock->base > src->opts->window_end ? CS_ETM_SOURCE_ENDS : 0;
+	return clock->time.base > src->opts->window_end ? CS_ETM_SOURCE_ENDS : 0;
 }
 
 static bool is_noticed(const struct cs_etm_source *src, const struct cs_etm_elem *elem)
@@ -352,10 +358,10 @@ static int take_elem(struct cs_etm_source *src, const struct cs_etm_elem *elem)
 {
 	struct cs_etm_position *pos = &src->pos;
 	u64 count = cs_etm_cursor__count(&pos->cursor);
-	int err;
+	int err = is_noticed(src, elem) ? wait_for(src, count) : 0;
 
-	if (is_noticed(src, elem) && must_wait(src, count))
-		return CS_ETM_SOURCE_WAITS;
+	if (err)
+		return err;
 
 	pos->cursor.elem++;
 	if (elem->type == CS_ETM_ELEM_EXCEPTION) {
@@ -368,8 +374,11 @@ static int take_elem(struct cs_etm_source *src, const struct cs_etm_elem *elem)
 		return err ?: take_time(src, elem->time, count);
 
 	src->careful = true;
-	if (elem->type == CS_ETM_ELEM_TASK) {
-		take_task(src, elem, count);
+	if (elem->type == CS_ETM_ELEM_CYCLES) {
+		cs_etm_clock__tick(&pos->clock, count, elem->cycles);
+		src->look_ahead = true;
+	} else if (elem->type == CS_ETM_ELEM_TASK) {
+		take_task(src, &elem->task);
 	} else if (elem->type == CS_ETM_ELEM_EXCEPTION) {
 		take_exception(src, elem->code);
 	} else if (elem->type == CS_ETM_ELEM_ERET) {
@@ -394,8 +403,7 @@ static int pass_timestamps(struct cs_etm_source *src)
 	const struct cs_etm_elem *end = cursor->batch->elems + cursor->batch->nr_elems;
 	int ret = 0;
 
-	if (src->careful || !cursor->range || src->pos.clock.smooth ||
-	    (src->wants & ~CS_ETM_WANT_EXCEPTIONS))
+	if (src->careful || !cursor->range || (src->wants & ~CS_ETM_WANT_EXCEPTIONS))
 		return 0;
 
 	for (; !ret && elem < end && elem->type == CS_ETM_ELEM_TIME &&
@@ -455,12 +463,11 @@ static int run_loss(struct cs_etm_source *src)
 		.loss = queued->loss,
 	};
 
-	if (cs_etm_options__synced(src->opts) && !src->pos.clock.stamp)
+	if (cs_etm_options__synced(src->opts) && !src->pos.clock.time.base)
 		cs_etm_clock__advance(&src->pos.clock, src->pos.cursor.count,
 				      event_time(src, queued->stream.first_event));
-	if (must_wait(src, src->pos.cursor.count))
-		return CS_ETM_SOURCE_WAITS;
-	return tell(src, before, &elem) ?: report(src, elem.code, &elem.loss);
+	return wait_for(src, src->pos.cursor.count) ?: tell(src, before, &elem) ?:
+	       report(src, elem.code, &elem.loss);
 }
 
 int cs_etm_source__run(struct cs_etm_source *src)

@@ -24,7 +24,7 @@ struct cs_etm_source {
 	u32 wants, branch_flags;	/* of all consumers together */
 	u64 due;
 
-	bool look_ahead;	/* for a timestamp, before the next range */
+	bool look_ahead;	/* the clock has yet to foresee its next readings */
 	bool careful;		/* the next range is not to be passed over */
 	bool entered;		/* consumers saw a range of this thread since the last gap */
 	bool told_lost;		/* lost trace was the last thing to be reported */

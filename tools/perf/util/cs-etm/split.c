@@ -60,8 +60,8 @@ static struct cs_etm_queued *new_stream(struct cs_etm_splitter *sp, const struct
 		.stream = {
 			.unit = unit,
 			.tid = slice->tid,
-			.first_event = ring ? auxtrace_ring__first_start(ring, first, slice->last_event) :
-					      first,
+			.first_event = ring ? auxtrace_ring__first_start(ring, first,
+									 slice->last_event) : first,
 			.last_event = slice->last_event,
 		},
 		.slice = slice,
@@ -278,7 +278,8 @@ int cs_etm_splitter__split(struct cs_etm_splitter *sp, struct cs_etm_slice *slic
 		return add_loss(sp, AUXTRACE_LOSS_DATA, slice->missing,
 				"Trace is missing from the file");
 	if (slice->repeated)
-		return add_loss(sp, AUXTRACE_LOSS_DATA, 0, "The sink was stopped, and repeated old trace");
+		return add_loss(sp, AUXTRACE_LOSS_DATA, 0,
+				"The sink was stopped, and repeated old trace");
 	if (slice->size)
 		err = slice->flags & PERF_AUX_FLAG_CORESIGHT_FORMAT_RAW ? add_raw(sp) :
 									  add_framed(sp);

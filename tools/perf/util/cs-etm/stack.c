@@ -1,203 +1,146 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Push and pop as a thread calls, returns, is interrupted and jumps out of calls. */
+/*
+ * Push and pop as a thread calls, returns, is interrupted, jumps out of calls and switches
+ * coroutines.
+ */
 #include <errno.h>
 #include <linux/kernel.h>
-#include <linux/zalloc.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "branch.h"
-#include "callchain.h"
 #include "cs-etm/options.h"
 #include "cs-etm/stack.h"
 #include "event.h"
-#include "intlist.h"
-#include "machine.h"
-#include "session.h"
-#include "symbol.h"
-#include "thread.h"
 #include "thread-stack.h"
 #include "util.h"
 
 /* Of one entry of an exception vector table */
 #define VECTOR_SIZE	128
 
-int cs_etm_stacks__init(struct cs_etm_stacks *stacks, struct perf_session *session,
-			const struct cs_etm_options *opts, const struct trace_code *code)
+static const struct cs_etm_landmark *landmark(struct cs_etm_stack *stack, u64 addr)
 {
-	*stacks = (struct cs_etm_stacks) {
-		.session = session,
-		.opts = opts,
-		.code = code,
-		.by_tid = intlist__new(NULL),
-		.idle = intlist__new(NULL),
-		.scratch = calloc(opts->branch_stack_size + 1, sizeof(*stacks->scratch)),
-	};
-	INIT_LIST_HEAD(&stacks->all);
-	return stacks->by_tid && stacks->idle && stacks->scratch ? 0 : -ENOMEM;
+	return cs_etm_landmarks__get(&stack->stacks->landmarks, &stack->who, addr);
 }
 
-static void free_stack(struct cs_etm_stack *stack)
+static bool starts_function(struct cs_etm_stack *stack, u64 addr)
 {
-	list_del(&stack->node);
-	thread__put(stack->thread);
-	free(stack->calls);
-	free(stack);
+	const struct cs_etm_landmark *at = landmark(stack, addr);
+
+	return at->size && at->start == addr;
 }
 
-void cs_etm_stacks__exit(struct cs_etm_stacks *stacks)
+/* The newest call, or one that resumes nowhere */
+static const struct cs_etm_call *top(const struct cs_etm_stack *stack)
 {
-	while (stacks->session && !list_empty(&stacks->all))
-		free_stack(list_first_entry(&stacks->all, struct cs_etm_stack, node));
-	intlist__delete(stacks->by_tid);
-	intlist__delete(stacks->idle);
-	free(stacks->scratch);
-}
+	static const struct cs_etm_call none;
 
-void cs_etm_stacks__forget(struct cs_etm_stacks *stacks, pid_t tid)
-{
-	struct int_node *node = intlist__find(stacks->by_tid, tid);
-	struct cs_etm_stack *stack = node ? node->priv : NULL;
-
-	if (stack && !stack->running && !stack->remembered) {
-		free_stack(stack);
-		intlist__remove(stacks->by_tid, node);
-	}
-}
-
-static bool in_kernel(const struct cs_etm_stack *stack, u64 addr)
-{
-	return addr >= stack->stacks->code->kernel_start;
+	return stack->callers.depth ? &stack->callers.calls[stack->callers.depth - 1] : &none;
 }
 
 static int mirror(struct cs_etm_stack *stack, u32 flags, u64 from, u64 to)
 {
 	if (!stack->stacks->opts->itrace.thread_stack)
 		return 0;
-	return thread_stack__event(stack->thread, stack->cpu, flags, from, to, /*insn_len=*/0,
+	return thread_stack__event(stack->who.thread, stack->cpu, flags, from, to, /*insn_len=*/0,
 				   /*trace_nr=*/1, /*callstack=*/true, /*br_stack_sz=*/0,
 				   /*mispred_all=*/false);
 }
 
-static int mirror_push(struct cs_etm_stack *stack, u64 resume)
+/* The functions from @level on end, and so do the calls that they made. */
+static void unwind(struct cs_etm_stack *stack, size_t depth, size_t level,
+		   enum cs_etm_unwinding how)
 {
-	/* Any target will do that does not make it look like a call to the next instruction. */
-	return mirror(stack, PERF_IP_FLAG_CALL, resume, resume ^ 1);
+	struct cs_etm_callers *callers = &stack->callers;
+
+	while (callers->depth > depth)
+		mirror(stack, PERF_IP_FLAG_RETURN, 1, callers->calls[--callers->depth].resume);
+	while (stack->nr_setjmps && stack->setjmps[stack->nr_setjmps - 1].level >= level)
+		stack->nr_setjmps--;
+	callers->kept = min(callers->kept, level);
+	callers->how = max(callers->how, how);
 }
 
 static void pop_to(struct cs_etm_stack *stack, size_t depth)
 {
-	while (stack->depth > depth)
-		mirror(stack, PERF_IP_FLAG_RETURN, 1, stack->calls[--stack->depth].resume);
+	unwind(stack, depth, depth + 1, CS_ETM_RETURNED);
+}
+
+static int pop(struct cs_etm_stack *stack)
+{
+	pop_to(stack, stack->callers.depth - 1);
+	return 0;
+}
+
+static void lose_from(struct cs_etm_stack *stack, size_t depth)
+{
+	unwind(stack, depth, depth, CS_ETM_LOST);
+}
+
+static int push(struct cs_etm_stack *stack, struct cs_etm_call call);
+
+static void lose_outer(struct cs_etm_stack *stack, size_t nr)
+{
+	size_t depth = stack->callers.depth;
+
+	lose_from(stack, 0);
+	for (; nr < depth; nr++)
+		push(stack, stack->callers.calls[nr]);
 }
 
 static int push(struct cs_etm_stack *stack, struct cs_etm_call call)
 {
-	if (stack->depth == CS_ETM_MAX_DEPTH) {
-		pop_to(stack, 0);
-		for (size_t i = CS_ETM_MAX_DEPTH / 2; i < CS_ETM_MAX_DEPTH; i++)
-			push(stack, stack->calls[i]);
-	}
-	if (realloc_array_as_needed(stack->calls, stack->calls_size, stack->depth, NULL))
+	struct cs_etm_callers *callers = &stack->callers;
+
+	if (callers->depth == CS_ETM_MAX_DEPTH)
+		lose_outer(stack, CS_ETM_MAX_DEPTH / 2);
+	if (realloc_array_as_needed(callers->calls, stack->calls_size, callers->depth, NULL))
 		return -ENOMEM;
 
-	call.mark = 0;
-	stack->calls[stack->depth++] = call;
-	return mirror_push(stack, call.resume);
+	callers->calls[callers->depth++] = call;
+	/* Any target will do that does not make it look like a call to the next instruction. */
+	return mirror(stack, PERF_IP_FLAG_CALL, call.resume, call.resume ^ 1);
 }
 
-static void forget(struct cs_etm_stack *stack)
+void cs_etm_stack__forget(struct cs_etm_stack *stack)
 {
-	pop_to(stack, 0);
+	lose_from(stack, 0);
 	stack->pending.info.taken = false;
 	stack->nr_branches = 0;
 }
 
-void cs_etm_stack__check_program(struct cs_etm_stack *stack, const struct code_task *task)
+/* The depth of the outermost of the newest calls that the kernel made */
+static size_t user_depth(const struct cs_etm_stack *stack)
+{
+	size_t depth = stack->callers.depth;
+
+	while (depth && cs_etm_stack__in_kernel(stack, stack->callers.calls[depth - 1].resume))
+		depth--;
+	return depth;
+}
+
+void cs_etm_stack__set_task(struct cs_etm_stack *stack, const struct code_task *task)
 {
 	u64 program = code_spaces__program(&stack->stacks->code->spaces, task->user);
-	size_t outer = 0, depth = stack->depth;
 
+	stack->who.task = *task;
 	if (program == stack->program)
 		return;
+	if (stack->program && task->pid > 0)
+		cs_etm_parking__drop(&stack->stacks->parking, task->pid);
 	stack->program = program;
-
 	/* The kernel's calls of an exec live on. */
-	while (outer < depth && !in_kernel(stack, stack->calls[outer].resume))
-		outer++;
-	pop_to(stack, 0);
-	for (; outer < depth; outer++)
-		push(stack, stack->calls[outer]);
+	lose_outer(stack, user_depth(stack));
 }
 
-static struct cs_etm_stack *new_stack(struct cs_etm_stacks *stacks)
+ssize_t cs_etm_stack__find_call(const struct cs_etm_stack *stack, u64 addr, bool exception)
 {
-	size_t size = stacks->opts->branch_stack_size * sizeof(struct branch_entry);
-	struct cs_etm_stack *stack = zalloc(sizeof(*stack) + size);
-
-	if (stack) {
-		stack->stacks = stacks;
-		stack->branches = (void *)(stack + 1);
-		list_add(&stack->node, &stacks->all);
-	}
-	return stack;
-}
-
-struct cs_etm_stack *cs_etm_stacks__find(struct cs_etm_stacks *stacks, pid_t tid, int cpu)
-{
-	struct int_node *node = tid ? intlist__find(stacks->by_tid, tid) :
-				      intlist__find(stacks->idle, cpu);
-	struct cs_etm_stack *stack = node ? node->priv : NULL;
-
-	return stack && (tid || (!stack->tid && stack->cpu == cpu)) ? stack : NULL;
-}
-
-struct cs_etm_stack *cs_etm_stacks__enter(struct cs_etm_stacks *stacks,
-					  const struct code_task *task, int cpu,
-					  struct cs_etm_stack **own)
-{
-	struct int_node *node = intlist__findnew(stacks->by_tid, task->tid);
-	struct cs_etm_stack **slot = node ? (struct cs_etm_stack **)&node->priv : NULL, *stack;
-
-	if (!slot || task->tid <= 0 || (*slot && (*slot)->running))
-		slot = own;
-	stack = *slot = *slot ?: new_stack(stacks);
-	if (!stack)
-		return NULL;
-
-	node = task->tid ? NULL : intlist__findnew(stacks->idle, cpu);
-	if (node)
-		node->priv = stack;
-	if (stack->tid != task->tid)
-		forget(stack);
-	stack->tid = task->tid;
-	stack->cpu = cpu;
-	stack->running = true;
-	if (!stacks->opts->call_stacks)
-		return stack;
-
-	cs_etm_stack__check_program(stack, task);
-	thread__put(stack->thread);
-	stack->thread = machine__findnew_thread(&stacks->session->machines.host, task->pid,
-						task->tid);
-	return stack->thread ? stack : NULL;
-}
-
-static bool is_top_exception(const struct cs_etm_stack *stack)
-{
-	return stack->depth && stack->calls[stack->depth - 1].exception;
-}
-
-/* The depth below the newest call that resumes at @addr, or -1 */
-static ssize_t find_call(const struct cs_etm_stack *stack, u64 addr, bool exception)
-{
-	ssize_t i = stack->depth;
+	ssize_t i = stack->callers.depth;
 
 	while (--i >= 0) {
-		const struct cs_etm_call *call = &stack->calls[i];
+		const struct cs_etm_call *call = &stack->callers.calls[i];
 
 		/* The kernel restarts a system call by going back over it. */
-		if (call->exception == exception &&
+		if (!!call->exception == exception &&
 		    (call->resume == addr || (exception && call->resume == addr + 4)))
 			break;
 	}
@@ -206,59 +149,188 @@ static ssize_t find_call(const struct cs_etm_stack *stack, u64 addr, bool except
 
 static bool pop_call(struct cs_etm_stack *stack, u64 addr, bool exception)
 {
-	ssize_t depth = find_call(stack, addr, exception);
+	ssize_t depth = cs_etm_stack__find_call(stack, addr, exception);
 
 	if (depth >= 0)
 		pop_to(stack, depth);
 	return depth >= 0;
 }
 
-/* Returns the size of the function that holds @addr, and its start; or 0 and @addr. */
-static u64 find_function(const struct cs_etm_stack *stack, u64 addr, u64 *start)
+static int call(struct cs_etm_stack *stack, u64 resume, u64 target)
 {
-	u8 cpumode = in_kernel(stack, addr) ? PERF_RECORD_MISC_KERNEL : PERF_RECORD_MISC_USER;
-	struct addr_location al;
-	struct symbol *sym;
-	u64 size;
+	size_t level = stack->callers.depth, i = stack->nr_setjmps;
 
-	addr_location__init(&al);
-	sym = thread__find_symbol(stack->thread, cpumode, addr, &al);
-	*start = sym ? addr - (al.addr - sym->start) : addr;
-	size = sym ? sym->end - sym->start : 0;
-	addr_location__exit(&al);
-	return size;
-}
-
-static bool starts_function(const struct cs_etm_stack *stack, u64 addr)
-{
-	u64 start;
-
-	return find_function(stack, addr, &start) && start == addr;
+	if (!cs_etm_stack__in_kernel(stack, target) && landmark(stack, target)->setjmp) {
+		while (i && stack->setjmps[i - 1].level == level &&
+		       stack->setjmps[i - 1].resume != resume)
+			i--;
+		if (realloc_array_as_needed(stack->setjmps, stack->setjmps_size, stack->nr_setjmps,
+					    NULL))
+			return -ENOMEM;
+		if (!i || stack->setjmps[i - 1].level != level)
+			stack->setjmps[stack->nr_setjmps++] = (struct cs_etm_setjmp) { resume,
+										       level };
+	}
+	return push(stack, (struct cs_etm_call) { .resume = resume });
 }
 
 /*
- * Going into the middle of another function, and not by its return address, is
- * longjmp() or an unwinder at work. That function is the one on top again.
+ * Is @to the landing pad of a call? It may be a return address too, of a call that never
+ * returns.
  */
-static void unwind_into(struct cs_etm_stack *stack, u64 from, u64 target)
+static bool land_at(struct cs_etm_stack *stack, const struct cs_etm_landmark *to)
 {
-	u64 start, size = find_function(stack, target, &start);
+	for (size_t i = stack->callers.depth; i--;) {
+		u64 site = cs_etm_call__site(&stack->callers.calls[i]);
 
-	if (start == target || from - start < size)
-		return;
-
-	for (size_t i = stack->depth; i--;) {
-		if (cs_etm_call__site(&stack->calls[i]) - start < size) {
+		if (site - to->start < to->size &&
+		    cs_etm_landmarks__lands(&stack->stacks->landmarks, &stack->who, site,
+					    to->addr)) {
 			pop_to(stack, i);
-			return;
+			return true;
 		}
 	}
+	return false;
 }
 
-static void pop_kernel(struct cs_etm_stack *stack)
+/*
+ * Going into the middle of a function that has made a call, and not by its return address,
+ * is longjmp() or the like. If the function is recursive, the level is the newest that
+ * called setjmp() there, or else just the newest.
+ */
+static bool unwind_into(struct cs_etm_stack *stack, const struct cs_etm_landmark *to)
 {
-	while (stack->depth && in_kernel(stack, stack->calls[stack->depth - 1].resume))
-		pop_to(stack, stack->depth - 1);
+	for (size_t i = stack->nr_setjmps; i--;) {
+		if (stack->setjmps[i].resume == to->addr) {
+			pop_to(stack, stack->setjmps[i].level);
+			return true;
+		}
+	}
+	for (size_t i = stack->callers.depth; i--;) {
+		if (cs_etm_call__site(&stack->callers.calls[i]) - to->start < to->size) {
+			pop_to(stack, i);
+			return true;
+		}
+	}
+	return false;
+}
+
+/* Park the calls, with @nr_more on top, and go on with the first @depth of @calls. */
+static int switch_to(struct cs_etm_stack *stack, const struct cs_etm_call *calls, size_t depth,
+		     size_t nr_more)
+{
+	struct cs_etm_callers *callers = &stack->callers;
+	int err = 0;
+
+	callers->parked = NULL;
+	callers->nr_parked = callers->depth;
+	callers->resumed = calls ? calls[depth] : (struct cs_etm_call) {};
+	if (callers->depth) {
+		callers->parked = cs_etm_parking__add(&stack->stacks->parking, stack->who.task.pid,
+						      callers->calls, callers->depth,
+						      nr_more ? calls + depth + 1 : NULL, nr_more);
+		err = callers->parked ? 0 : -ENOMEM;
+	}
+	unwind(stack, 0, 0, CS_ETM_SWITCHED);
+	for (size_t i = 0; !err && i < depth; i++)
+		err = push(stack, calls[i]);
+	return err;
+}
+
+/*
+ * Coroutines that yield through the same calls look alike until one returns further, which
+ * makes the switch show @late. The calls that have returned by then were those of the stack
+ * that is found, so the other one gets them back. Returns 1 if a stack was found.
+ */
+static int resume_parked(struct cs_etm_stack *stack, u64 target, bool deep, bool late)
+{
+	struct cs_etm_parked found;
+	ssize_t at = cs_etm_parking__take(&stack->stacks->parking, stack->who.task.pid, target,
+					  deep, &found);
+	int err;
+
+	if (at < 0)
+		return 0;
+	stack->callers.rooted = true;
+	err = switch_to(stack, found.calls, at, late ? found.depth - at - 1 : 0);
+	free(found.calls);
+	return err ?: 1;
+}
+
+/*
+ * A program leaves a function by a jump that loads the stack pointer, or by an unexpected
+ * return.
+ */
+static int leave_stack(struct cs_etm_stack *stack, const struct cs_etm_landmark *from,
+		       const struct cs_etm_landmark *to)
+{
+	ssize_t interrupted = cs_etm_stack__find_call(stack, to->addr, true);
+	int ret = resume_parked(stack, to->addr, false, false);
+
+	if (ret || pop_call(stack, to->addr, false))
+		return min(ret, 0);
+	/* Go's signal handler makes the thread call a function, which goes back by itself. */
+	if (interrupted >= 0 && stack->callers.calls[interrupted].resume == to->addr) {
+		pop_to(stack, interrupted);
+		return 0;
+	}
+	if (stack->callers.depth || from->moves_stack)
+		ret = resume_parked(stack, to->addr, true, !from->moves_stack);
+	if (ret || (to->start != to->addr && unwind_into(stack, to)))
+		return min(ret, 0);
+
+	stack->callers.rooted = to->size ? to->start == to->addr : from->moves_stack;
+	if (stack->callers.depth || stack->callers.rooted || from->moves_stack)
+		return switch_to(stack, NULL, 0, 0);
+	unwind(stack, 0, 0, CS_ETM_REVEALED);
+	return 0;
+}
+
+/*
+ * Does this return end the newest call, though it goes elsewhere? A new thread starts so,
+ * from the call that switched to it. An exception vector calls on to keep the predictor in step.
+ */
+static bool returns_elsewhere(struct cs_etm_stack *stack, u64 from, u64 target)
+{
+	return stack->callers.depth && !top(stack)->exception &&
+	       (from / VECTOR_SIZE == top(stack)->resume / VECTOR_SIZE ||
+		(stack->callers.depth == 1 && starts_function(stack, target)));
+}
+
+/* An indirect branch that is no call */
+static int jump(struct cs_etm_stack *stack, const struct cs_etm_range *range, u64 target)
+{
+	bool kernel = cs_etm_stack__in_kernel(stack, range->start);
+	bool returns = range->info.branch == CS_ETM_BR_RETURN;
+	bool expected = returns && top(stack)->resume == target && !top(stack)->exception;
+	struct cs_etm_landmark from, to;
+
+	if (expected && (kernel || range->info.insn_set != CS_ETM_A64))
+		return pop(stack);
+	from = *landmark(stack, cs_etm_range__last(range));
+	if (expected && !from.moves_stack && !from.adds_to_stack)
+		return pop(stack);
+	if (!returns && target - from.start < from.size)
+		return 0;
+	to = *landmark(stack, target);
+	if ((from.moves_stack || from.adds_to_stack) && land_at(stack, &to))
+		return 0;
+	if (expected && !from.moves_stack)
+		return pop(stack);
+
+	/* A signal handler returns to code that asks the kernel to go on. */
+	if (!kernel && range->info.insn_set == CS_ETM_A64 &&
+	    (from.moves_stack || (returns && !top(stack)->exception)))
+		return leave_stack(stack, &from, &to);
+	if (returns && pop_call(stack, target, false))
+		return 0;
+	if (returns && kernel && returns_elsewhere(stack, from.addr, target))
+		return pop(stack);
+	if (returns && !stack->callers.depth && !(to.size && to.start == target))
+		unwind(stack, 0, 0, CS_ETM_REVEALED);
+	else if (to.start != target && target - from.start >= from.size)
+		unwind_into(stack, &to);
+	return 0;
 }
 
 /*
@@ -267,29 +339,22 @@ static void pop_kernel(struct cs_etm_stack *stack)
  */
 static void return_from_exception(struct cs_etm_stack *stack, u64 target)
 {
+	bool kernel = cs_etm_stack__in_kernel(stack, target);
+	struct cs_etm_landmark to;
+
 	if (pop_call(stack, target, true))
 		return;
 
-	if (!in_kernel(stack, target))
-		pop_kernel(stack);
+	if (!kernel)
+		pop_to(stack, user_depth(stack));
+	to = *landmark(stack, target);
 	/* The kernel steps over an instruction that it has emulated. */
-	if (is_top_exception(stack) && stack->calls[stack->depth - 1].resume + 4 == target)
-		pop_to(stack, stack->depth - 1);
-	else if (is_top_exception(stack) && in_kernel(stack, target))
-		unwind_into(stack, 0, target);
-	else if (!in_kernel(stack, target) && !starts_function(stack, target))
-		pop_to(stack, 0);
-}
-
-/*
- * Does this return end the newest call, though it goes elsewhere? A new thread starts so,
- * from the call that switched to it. An exception vector calls on to keep the predictor in step.
- */
-static bool returns_elsewhere(const struct cs_etm_stack *stack, u64 from, u64 target)
-{
-	return in_kernel(stack, from) && stack->depth && !is_top_exception(stack) &&
-	       (from / VECTOR_SIZE == stack->calls[stack->depth - 1].resume / VECTOR_SIZE ||
-		(stack->depth == 1 && starts_function(stack, target)));
+	if (top(stack)->exception && top(stack)->resume + 4 == target)
+		pop(stack);
+	else if (top(stack)->exception && kernel && to.start != target)
+		unwind_into(stack, &to);
+	else if (!kernel && (!starts_function(stack, target) || !stack->callers.depth))
+		lose_from(stack, 0);
 }
 
 int cs_etm_stack__branch(struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 target)
@@ -299,36 +364,36 @@ int cs_etm_stack__branch(struct cs_etm_stack *stack, const struct cs_etm_range *
 	/* A call of the next instruction only reads the PC. */
 	if (branch == CS_ETM_BR_CALL || branch == CS_ETM_BR_IND_CALL)
 		return target == cs_etm_range__end(from) ? 0 :
-		       push(stack, (struct cs_etm_call) { .resume = cs_etm_range__end(from) });
-
-	if (branch == CS_ETM_BR_ERET)
+		       call(stack, cs_etm_range__end(from), target);
+	if (branch == CS_ETM_BR_ERET) {
 		return_from_exception(stack, target);
-	else if (branch == CS_ETM_BR_RETURN && pop_call(stack, target, false))
 		return 0;
-	else if (branch == CS_ETM_BR_RETURN && returns_elsewhere(stack, cs_etm_range__last(from), target))
-		pop_to(stack, stack->depth - 1);
-	else if (branch == CS_ETM_BR_RETURN || branch == CS_ETM_BR_IND_JUMP)
-		unwind_into(stack, cs_etm_range__last(from), target);
-	return 0;
+	}
+	return branch >= CS_ETM_BR_IND_JUMP ? jump(stack, from, target) : 0;
 }
 
-int cs_etm_stack__exception(struct cs_etm_stack *stack, u64 resume, bool called)
+int cs_etm_stack__exception(struct cs_etm_stack *stack, const struct cs_etm_elem *elem, u64 resume)
 {
-	struct cs_etm_call call = {
+	bool called = elem->code == CS_ETM_EXC_CALL || elem->code == CS_ETM_EXC_SYSCALL;
+	struct cs_etm_call new = {
 		.resume = resume,
-		.exception = true,
+		.exception = elem->exception.name,
 		.interrupted = !called,
-		.at_end = called && stack->stacks->opts->itrace.callchain && starts_function(stack, resume),
+		.at_end = called && stack->stacks->opts->itrace.callchain &&
+			  starts_function(stack, resume),
 	};
 
-	return resume ? push(stack, call) : 0;
+	return resume ? push(stack, new) : 0;
 }
 
 void cs_etm_stack__gap(struct cs_etm_stack *stack, enum cs_etm_gap gap,
 		       const struct cs_etm_range *pending, u64 expected)
 {
+	/* Any coroutine may run while trace is lost. */
+	if (gap == CS_ETM_GAP_TRACE && stack->who.task.pid > 0)
+		cs_etm_parking__drop(&stack->stacks->parking, stack->who.task.pid);
 	if (gap == CS_ETM_GAP_TRACE)
-		forget(stack);
+		cs_etm_stack__forget(stack);
 	else if (pending)
 		stack->pending = *pending;
 	stack->gap = max(stack->gap, gap);
@@ -338,25 +403,19 @@ void cs_etm_stack__gap(struct cs_etm_stack *stack, enum cs_etm_gap gap,
 /* After code that could not be followed, the stack holds only if that code has returned. */
 static void resume_after_loss(struct cs_etm_stack *stack, u64 addr)
 {
-	size_t depth = stack->depth;
-
-	if (depth && stack->calls[depth - 1].resume == addr) {
-		pop_to(stack, depth - 1);
-	} else if (!pop_call(stack, addr, true)) {
-		/* What is lost in the kernel leaves the calls of the program alone. */
-		bool kernel = in_kernel(stack, stack->expected);
-
-		while (depth && (!kernel || in_kernel(stack, stack->calls[depth - 1].resume)))
-			depth--;
-		pop_to(stack, depth);
-	}
+	/* What is lost in the kernel leaves the calls of the program alone. */
+	if (top(stack)->resume == addr)
+		pop(stack);
+	else if (!pop_call(stack, addr, true))
+		lose_from(stack,
+			  cs_etm_stack__in_kernel(stack, stack->expected) ? user_depth(stack) : 0);
 }
 
 /* Could the indirect branch that ends @from have led to @addr? */
-static bool may_lead_to(const struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 addr)
+static bool may_lead_to(struct cs_etm_stack *stack, const struct cs_etm_range *from, u64 addr)
 {
 	if (from->info.branch == CS_ETM_BR_RETURN)
-		return find_call(stack, addr, false) >= 0;
+		return cs_etm_stack__find_call(stack, addr, false) >= 0;
 	return from->info.branch == CS_ETM_BR_ERET || addr == cs_etm_range__end(from) ||
 	       starts_function(stack, addr);
 }
@@ -370,15 +429,15 @@ static int resume_after_pause(struct cs_etm_stack *stack, const struct cs_etm_ra
 	if (addr == stack->expected)
 		return 0;
 
-	if (is_top_exception(stack) && !pending->info.taken && !stack->expected) {
+	if (top(stack)->exception && !pending->info.taken && !stack->expected) {
 		return_from_exception(stack, addr);
-	} else if (stack->depth && stack->calls[stack->depth - 1].resume == addr) {
-		pop_to(stack, stack->depth - 1);	/* a call out of the traced range is over */
+	} else if (top(stack)->resume == addr) {
+		pop(stack);	/* a call out of the traced range is over */
 	} else {
 		/* At a thread switch, the kernel stops and starts tracing in different places. */
-		pop_kernel(stack);
-		if (!in_kernel(stack, addr) || !is_top_exception(stack))
-			pop_to(stack, 0);
+		lose_from(stack, user_depth(stack));
+		if (!cs_etm_stack__in_kernel(stack, addr) || !top(stack)->exception)
+			lose_from(stack, 0);
 	}
 	return 0;
 }
@@ -396,8 +455,8 @@ int cs_etm_stack__resume(struct cs_etm_stack *stack, u64 addr)
 		return 0;
 
 	/* Another thread of the process may have stopped at the same address. */
-	if (stack->tid == -1 && !in_kernel(stack, addr)) {
-		forget(stack);
+	if (stack->tid == -1 && !cs_etm_stack__in_kernel(stack, addr)) {
+		cs_etm_stack__forget(stack);
 		return 0;
 	}
 	if (gap != CS_ETM_GAP_CODE)
@@ -407,91 +466,4 @@ int cs_etm_stack__resume(struct cs_etm_stack *stack, u64 addr)
 		err = cs_etm_stack__branch(stack, &pending, addr);
 	resume_after_loss(stack, addr);
 	return err;
-}
-
-void cs_etm_stack__add_branches(struct cs_etm_stack *stack, const struct branch_entry *entries,
-				unsigned int nr)
-{
-	unsigned int size = stack->stacks->opts->branch_stack_size, first;
-
-	stack->newest += stack->newest < nr ? size - nr : -nr;
-	stack->nr_branches = min(stack->nr_branches + nr, size);
-	first = min(nr, size - stack->newest);
-	memcpy(stack->branches + stack->newest, entries, first * sizeof(*entries));
-	memcpy(stack->branches, entries + first, (nr - first) * sizeof(*entries));
-}
-
-/* The depth at which the thread was when another event's sample at @ip was taken */
-static size_t depth_at_sample(const struct cs_etm_stack *stack, u64 ip)
-{
-	ssize_t depth = find_call(stack, ip, true);
-
-	if (depth >= 0)
-		return depth;
-	for (depth = stack->depth; depth && !in_kernel(stack, ip); depth--) {
-		if (!in_kernel(stack, stack->calls[depth - 1].resume))
-			return depth - (depth != (ssize_t)stack->depth &&
-					stack->calls[depth - 1].exception);
-	}
-	return depth;
-}
-
-void cs_etm_stack__callchain(const struct cs_etm_stack *stack, u64 kernel_start, u64 ip, bool late,
-			     struct ip_callchain *chain, size_t size)
-{
-	size_t depth = !stack ? 0 : late ? depth_at_sample(stack, ip) : stack->depth;
-	u64 last = 0;
-
-	chain->nr = 0;
-	for (;;) {
-		u64 context = ip < kernel_start ? PERF_CONTEXT_USER : PERF_CONTEXT_KERNEL;
-
-		if (chain->nr + (context != last) >= size)
-			break;
-		if (context != last)
-			chain->ips[chain->nr++] = context;
-		chain->ips[chain->nr++] = ip;
-		last = context;
-		if (!depth)
-			break;
-		depth--;
-		ip = stack->calls[depth].resume - 4 * stack->calls[depth].at_end;
-	}
-}
-
-/* How many of the newest branches came after another event's sample at @ip */
-static unsigned int branches_after_sample(const struct cs_etm_stack *stack, u64 ip)
-{
-	unsigned int size = stack->stacks->opts->branch_stack_size;
-
-	if (depth_at_sample(stack, ip) == stack->depth)
-		return 0;
-	for (unsigned int i = 0; i < stack->nr_branches; i++) {
-		const struct branch_entry *entry = &stack->branches[(stack->newest + i) % size];
-
-		if (!in_kernel(stack, ip) && !in_kernel(stack, entry->to))
-			return i;
-		if (entry->flags.type == PERF_BR_IRQ &&
-		    in_kernel(stack, ip) == in_kernel(stack, entry->from))
-			return i + 1;
-	}
-	return stack->nr_branches;
-}
-
-void cs_etm_stack__branches(const struct cs_etm_stack *stack, u64 ip, bool late,
-			    struct branch_stack *out)
-{
-	unsigned int size, skip, first, nr;
-
-	out->nr = 0;
-	if (!stack)
-		return;
-
-	size = stack->stacks->opts->branch_stack_size;
-	skip = late ? branches_after_sample(stack, ip) : 0;
-	first = (stack->newest + skip) % size;
-	out->nr = stack->nr_branches - skip;
-	nr = min_t(unsigned int, out->nr, size - first);
-	memcpy(out->entries, stack->branches + first, nr * sizeof(*out->entries));
-	memcpy(out->entries + nr, stack->branches, (out->nr - nr) * sizeof(*out->entries));
 }

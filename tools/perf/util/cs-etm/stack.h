@@ -10,7 +10,8 @@
 
 #include <linux/list.h>
 
-#include "cs-etm/consumer.h"
+#include "cs-etm/landmarks.h"
+#include "cs-etm/parked.h"
 
 /* A stack that gets deeper loses its outer half. */
 #define CS_ETM_MAX_DEPTH	16384
@@ -21,12 +22,11 @@ struct cs_etm_options;
 struct intlist;
 struct ip_callchain;
 struct perf_session;
-struct thread;
 
 struct cs_etm_stack {
 	struct cs_etm_stacks *stacks;
 	struct list_head node;
-	struct thread *thread;
+	struct cs_etm_traveller who;
 	pid_t tid;
 	int cpu;
 	u64 program;
@@ -34,8 +34,14 @@ struct cs_etm_stack {
 	unsigned int remembered;	/* by so many consumers, which keeps it from being freed */
 	bool running;		/* and it has not left yet */
 
-	struct cs_etm_call *calls;	/* the outermost first */
-	size_t depth, calls_size;
+	struct cs_etm_callers callers;
+	size_t calls_size;
+	/* The calls of setjmp() by functions that are still running, the outermost first */
+	struct cs_etm_setjmp {
+		u64 resume;
+		size_t level;
+	} *setjmps;
+	size_t nr_setjmps, setjmps_size;
 
 	/* What is known of how the thread goes on after a gap */
 	enum cs_etm_gap gap;
@@ -54,10 +60,12 @@ struct cs_etm_stacks {
 	struct list_head all;
 	struct intlist *idle;		/* each CPU has an idle task of its own */
 	struct branch_entry *scratch;	/* room for a branch stack */
+	struct cs_etm_landmarks landmarks;
+	struct cs_etm_parking parking;
 };
 
 int cs_etm_stacks__init(struct cs_etm_stacks *stacks, struct perf_session *session,
-			const struct cs_etm_options *opts, const struct trace_code *code);
+			const struct cs_etm_options *opts, struct trace_code *code);
 void cs_etm_stacks__exit(struct cs_etm_stacks *stacks);
 
 /*
@@ -74,15 +82,24 @@ void cs_etm_stacks__forget(struct cs_etm_stacks *stacks, pid_t tid);
 /* The consumer that keeps the stacks of a source's threads, or NULL for want of memory */
 struct cs_etm_consumer *cs_etm_calls__start(struct cs_etm_stacks *stacks);
 
-/* With @called, an instruction such as SVC asked for it. */
-int cs_etm_stack__exception(struct cs_etm_stack *stack, u64 resume, bool called);
+static inline bool cs_etm_stack__in_kernel(const struct cs_etm_stack *stack, u64 addr)
+{
+	return addr >= stack->stacks->code->kernel_start;
+}
+
+/* The index of the newest call or exception that resumes at @addr, or -1 */
+ssize_t cs_etm_stack__find_call(const struct cs_etm_stack *stack, u64 addr, bool exception);
+
+int cs_etm_stack__exception(struct cs_etm_stack *stack, const struct cs_etm_elem *elem, u64 resume);
+/* Nothing is known of the thread's calls any more. */
+void cs_etm_stack__forget(struct cs_etm_stack *stack);
 /* @pending, if not NULL, was taken, to an unknown target. Else @expected is next, or is 0. */
 void cs_etm_stack__gap(struct cs_etm_stack *stack, enum cs_etm_gap gap,
 		       const struct cs_etm_range *pending, u64 expected);
 /* The thread is seen again at @addr, after a gap. */
 int cs_etm_stack__resume(struct cs_etm_stack *stack, u64 addr);
-/* The thread may have a new program. */
-void cs_etm_stack__check_program(struct cs_etm_stack *stack, const struct code_task *task);
+/* The thread may have other code now, or a new program. */
+void cs_etm_stack__set_task(struct cs_etm_stack *stack, const struct code_task *task);
 
 /* The newest first, and no more than the stack holds */
 void cs_etm_stack__add_branches(struct cs_etm_stack *stack, const struct branch_entry *entries,

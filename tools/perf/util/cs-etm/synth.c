@@ -199,7 +199,8 @@ static void add_insn(struct cs_etm_synth *synth, const struct cs_etm_sample *fro
 
 	sample->insn_len = 0;
 	memset(sample->insn, 0, sizeof(sample->insn));
-	if (!synth->session->itrace_synth_opts->insn_bytes || !from->ip || synth->opts->setup.quick)
+	if (!synth->session->itrace_synth_opts->insn_bytes || !from->ip || from->between ||
+	    synth->opts->setup.quick)
 		return;
 	size = code_window__read(&synth->window, from->task, from->ip, sample->insn, 4);
 	sample->insn_len =

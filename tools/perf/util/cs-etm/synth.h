@@ -24,6 +24,7 @@ struct cs_etm_sample {
 	enum cs_etm_insn_set insn_set;
 	int cpu;
 	u32 flags;
+	bool between;		/* it is before the instruction at @ip, and so has none */
 	u32 exception;		/* its number */
 	u64 time, ip, addr, period;
 	u64 insn_cnt, cyc_cnt;
@@ -35,7 +36,10 @@ struct cs_etm_synth {
 	struct code_window window;
 	struct cs_etm_synth_event {
 		u64 id, sample_type, branch_sample_type;
-		/* Used over again: to clear one and look up its evsel takes as long as to fill it in. */
+		/*
+		 * Used over again: to clear one and look up its evsel takes as long as to
+		 * fill it in.
+		 */
 		struct perf_sample sample;
 	} events[CS_ETM_NR_EVENTS];
 	u32 branch_filter;

@@ -13,7 +13,10 @@ struct trace_code {
 	struct code_spaces spaces;
 	struct code_chunks chunks;
 	u64 kernel_start;
-	/* The host's kernel is a whole one that patches itself, with its text at these addresses. */
+	/*
+	 * The host's kernel is a whole one that patches itself, with its text at these
+	 * addresses.
+	 */
 	bool patched;
 	u64 text_start, text_end;
 	struct code_patches patches;

@@ -10,7 +10,8 @@
 /* All zero for a file that is not ELF, and in a perf without libelf */
 struct code_elf_facts {
 	bool foreign;		/* it is not for Arm */
-	u64 code_end;		/* the offset at which the last executable segment of a 64-bit file ends */
+	/* The offset at which the last executable segment of a 64-bit file ends */
+	u64 code_end;
 };
 
 #ifdef HAVE_LIBELF_SUPPORT

@@ -25,7 +25,10 @@ struct code_image *code_image__new_bytes(struct list_head *list, const char *nam
 /* @size bytes that outlast the image */
 struct code_image *code_image__new_memory(struct list_head *list, const char *name, u8 *bytes,
 					  size_t size);
-/* The file that is open as @fd, by offset. Its bytes can be patched, and the file stays as it is. */
+/*
+ * The file that is open as @fd, by offset. Its bytes can be patched, and the file stays as
+ * it is.
+ */
 struct code_image *code_image__new_file(struct list_head *list, const char *name, int fd);
 
 /* The bytes of an image that is not made from a map. @size may be NULL. */

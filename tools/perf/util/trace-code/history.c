@@ -83,8 +83,9 @@ int code_history__build(struct code_history *history, const struct code_mapping 
 
 	for (u32 i = 1; i < nr; i++) {
 		/* A JIT may map one range over and over. */
-		if (!mappings[i].image || (nr_bounds > 1 && bounds[nr_bounds - 2] == mappings[i].start &&
-					   bounds[nr_bounds - 1] == mappings[i].last + 1))
+		if (!mappings[i].image ||
+		    (nr_bounds > 1 && bounds[nr_bounds - 2] == mappings[i].start &&
+		     bounds[nr_bounds - 1] == mappings[i].last + 1))
 			continue;
 		bounds[nr_bounds++] = mappings[i].start;
 		bounds[nr_bounds++] = mappings[i].last + 1;

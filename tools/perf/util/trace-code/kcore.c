@@ -28,7 +28,8 @@ static int add_segment(u64 start, u64 size, u64 offset, void *data)
 	code_image__bytes(kcore->copy, &file_size);
 	if (offset >= file_size)
 		return 0;
-	if (realloc_array_as_needed(kcore->segments, kcore->segments_size, kcore->nr_segments, NULL))
+	if (realloc_array_as_needed(kcore->segments, kcore->segments_size, kcore->nr_segments,
+				    NULL))
 		return -ENOMEM;
 	kcore->segments[kcore->nr_segments++] = (struct code_change) {
 		.addr = start, .size = min_t(u64, size, file_size - offset), .offset = offset,
@@ -56,8 +57,8 @@ static int read_changes(struct code_kcore *kcore)
 		return -EINVAL;
 	}
 	if (le64_to_cpu(header->version) > KCORE_CHANGES_VERSION) {
-		pr_err("%s has version %" PRIu64 ", which needs a newer perf.\n", kcore->changed->name,
-		       (u64)le64_to_cpu(header->version));
+		pr_err("%s has version %" PRIu64 ", which needs a newer perf.\n",
+		       kcore->changed->name, (u64)le64_to_cpu(header->version));
 		return -EINVAL;
 	}
 
@@ -75,13 +76,15 @@ static int read_changes(struct code_kcore *kcore)
 		if (change.offset > size || change.size > size - change.offset || !name_size ||
 		    change.name[name_size - 1])
 			break;
-		if (realloc_array_as_needed(kcore->changes, kcore->changes_size, kcore->nr_changes, NULL))
+		if (realloc_array_as_needed(kcore->changes, kcore->changes_size, kcore->nr_changes,
+					    NULL))
 			return -ENOMEM;
 		kcore->changes[kcore->nr_changes++] = change;
 		pos = change.offset + round_up(change.size, 8);
 	}
 	if (pos < size)
-		ui__warning("%s is cut short, so some kernel code may be missing.\n", kcore->changed->name);
+		ui__warning("%s is cut short, so some kernel code may be missing.\n",
+			    kcore->changed->name);
 	if (kcore->nr_changes)
 		qsort(kcore->changes, kcore->nr_changes, sizeof(*kcore->changes), compare_changes);
 	return 0;
@@ -145,14 +148,18 @@ static bool is_real(u32 insn)
 	return a64_is_code(insn) && (insn & 0xffe0001f) != 0xd4200000;
 }
 
-/* Give the copy the sites that vmlinux lists. One may change and change back, which no copy shows. */
+/*
+ * Give the copy the sites that vmlinux lists. One may change and change back, which no copy
+ * shows.
+ */
 static int adopt_sites(struct code_kcore *kcore, struct code_patches *patches, u64 addr,
 		       const struct code_sites *listed)
 {
 	struct code_sites *sites = kcore->copy->sites;
 	int err = 0;
 
-	for (const struct code_site *site = listed->all; !err && site < listed->all + listed->nr; site++) {
+	for (const struct code_site *site = listed->all; !err && site < listed->all + listed->nr;
+	     site++) {
 		const u8 *at = code_kcore__at(kcore, addr + site->offset, 4);
 		u32 word = at ? a64_get(at) : 0;
 		bool form = !patches->alike(word, site->words[0]);
@@ -163,7 +170,8 @@ static int adopt_sites(struct code_kcore *kcore, struct code_patches *patches, u
 			continue;
 		sw->form = form;
 		sw->open = false;
-		err = sw->nr_seen ? 0 : code_switch__saw(sw, form, 0) ?: code_switch__saw(sw, form, ~0ULL);
+		err = sw->nr_seen ? 0 : code_switch__saw(sw, form, 0) ?:
+		      code_switch__saw(sw, form, ~0ULL);
 		if (!err && !sw->constant)
 			err = code_sites__add(sites, at - sites->data, form ? site->words[0] : word,
 					      form ? word : site->words[1], sw);
@@ -186,7 +194,8 @@ static int add_change(struct code_patches *patches, struct code_sites *sites,
 	/* The odd number keeps it apart from the switch of an ftrace site. */
 	sw = code_patches__switch(patches, first + 1);
 	return code_sites__add(sites, offset, a64_get(sites->data + offset), new, sw) ?:
-	       sw->nr_seen ? 0 : code_switch__saw(sw, false, 0) ?: code_switch__saw(sw, true, ~0ULL);
+	       sw->nr_seen ? 0 : code_switch__saw(sw, false, 0) ?:
+	       code_switch__saw(sw, true, ~0ULL);
 }
 
 static int apply_changes(struct code_kcore *kcore, struct code_patches *patches)
@@ -213,8 +222,9 @@ static int apply_changes(struct code_kcore *kcore, struct code_patches *patches)
 			last = change->addr + i;
 			at = auxtrace_bisect(0, nr_listed, n, sites->all[n].offset >= offset);
 			if (!patches->alike(old, new))
-				err = add_change(patches, sites, at < nr_listed ? &sites->all[at] : NULL,
-						 offset, new, first);
+				err = add_change(patches, sites,
+						 at < nr_listed ? &sites->all[at] : NULL, offset,
+						 new, first);
 		}
 	}
 	code_sites__finish(sites);

@@ -112,7 +112,8 @@ static int name_owner(struct namer *namer, struct code_symbol *first, struct cod
 	u64 step = module ? PAGE : 4, start = first->addr - first->addr % step;
 	u64 end = stop[-1].addr - stop[-1].addr % step + step;
 	struct map *old = auxtrace_map__find_kernel(namer->machine, start);
-	bool known = old && (map__start(old) == start || old == machine__kernel_map(namer->machine));
+	bool known = old &&
+		     (map__start(old) == start || old == machine__kernel_map(namer->machine));
 	char name[KSYM_NAME_LEN];
 
 	while (end < limit - limit % step && has_code(namer, end))
@@ -137,14 +138,16 @@ static int compare_addresses(const void *left, const void *right)
 
 static int name_list(struct namer *namer)
 {
-	struct code_symbol *first = namer->list.symbols, *end = first + namer->list.nr_symbols, *stop;
+	struct code_symbol *first = namer->list.symbols, *end = first + namer->list.nr_symbols,
+								*stop;
 	int err = 0;
 
 	if (first)
 		qsort(first, end - first, sizeof(*first), compare_addresses);
 	for (; !err && first < end; first = stop) {
 		stop = first + 1;
-		while (stop < end && is_module(owner_of(first)) && !strcmp(owner_of(first), owner_of(stop)))
+		while (stop < end && is_module(owner_of(first)) &&
+		       !strcmp(owner_of(first), owner_of(stop)))
 			stop++;
 		err = name_owner(namer, first, stop, stop < end ? stop->addr : ~0ULL);
 	}
@@ -158,12 +161,14 @@ static void drop_kcore_maps(struct namer *namer)
 	const struct code_kcore *kcore = &namer->kernel->kcore;
 	struct map *text = machine__kernel_map(namer->machine);
 
-	for (const struct code_change *s = kcore->segments; s < kcore->segments + kcore->nr_segments; s++) {
+	for (const struct code_change *s = kcore->segments;
+	     s < kcore->segments + kcore->nr_segments; s++) {
 		for (u64 addr = s->addr; addr - s->addr < s->size;) {
 			struct map *map = auxtrace_map__find_kernel(namer->machine, addr);
 
 			addr = map && map__end(map) > addr ? map__end(map) : s->addr + s->size;
-			if (map && map__start(map) != map__start(text) && dso__is_kcore(map__dso(map)))
+			if (map && map__start(map) != map__start(text) &&
+			    dso__is_kcore(map__dso(map)))
 				maps__remove(machine__kernel_maps(namer->machine), map);
 			map__put(map);
 		}

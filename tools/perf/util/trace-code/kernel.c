@@ -65,8 +65,10 @@ int code_kernel__add_ksymbol(struct code_kernel *kernel, const struct perf_recor
 			     u32 nr)
 {
 	const struct code_kcore *kcore = &kernel->kcore;
-	const struct code_change *saved = code_kcore__from(kcore, KCORE_CHANGE_KSYMBOL, event->addr);
-	const struct code_change *end = code_kcore__from(kcore, KCORE_CHANGE_KSYMBOL, event->addr + 1);
+	const struct code_change *saved = code_kcore__from(kcore, KCORE_CHANGE_KSYMBOL,
+							   event->addr);
+	const struct code_change *end = code_kcore__from(kcore, KCORE_CHANGE_KSYMBOL,
+							 event->addr + 1);
 	struct code_image *image;
 
 	if (event->header.size <= offsetof(typeof(*event), name) ||
@@ -90,13 +92,15 @@ int code_kernel__add_ksymbol(struct code_kernel *kernel, const struct perf_recor
 		   event->len, 0, image);
 }
 
-static int read_module(struct module *module, struct code_object *object, struct code_linker *linker)
+static int read_module(struct module *module, struct code_object *object,
+		       struct code_linker *linker)
 {
 	int fd = code_image__open(module->file), err;
 
 	if (fd < 0)
 		return 0;
-	err = code_object__read_module(object, fd, map__start(code_image__map(module->file)), linker);
+	err = code_object__read_module(object, fd, map__start(code_image__map(module->file)),
+				       linker);
 	close(fd);
 	return err;
 }
@@ -120,7 +124,8 @@ static const struct code_object *find_module(struct code_linker *linker, const c
 		if (!is_called(module, name))
 			continue;
 		if (!module->is_exported &&
-		    read_module(module, &module->exported, &(struct code_linker) { linker->vmlinux, NULL }))
+		    read_module(module, &module->exported,
+				&(struct code_linker) { linker->vmlinux, NULL }))
 			out_of_memory = true;
 		module->is_exported = true;
 		return &module->exported;
@@ -138,7 +143,8 @@ static ssize_t read_linked(struct code_image *image, u64 offset, u8 **buf, size_
 		module->is_linked = true;
 		if (read_module(module, &module->linked, &kernel->linker))
 			return CODE_IMAGE_NO_MEMORY;
-		image->sites = memory->data ? code_tables__read(memory, &kernel->code->patches) : NULL;
+		image->sites = memory->data ? code_tables__read(memory, &kernel->code->patches) :
+			       NULL;
 	}
 	if (!memory->data)
 		return module->file->read(module->file, offset, buf, size);
@@ -255,7 +261,8 @@ static int read_vmlinux(struct code_kernel *kernel, struct machine *machine)
 	int fd, err;
 
 	map__load(map);
-	if (dso__binary_type(dso) != DSO_BINARY_TYPE__VMLINUX || !auxtrace_dso__get_fd(dso, machine, &fd))
+	if (dso__binary_type(dso) != DSO_BINARY_TYPE__VMLINUX ||
+	    !auxtrace_dso__get_fd(dso, machine, &fd))
 		return 0;
 	err = code_object__read_vmlinux(&kernel->vmlinux, fd, anchor ? anchor->name : NULL,
 					anchor ? anchor->addr : 0);
@@ -269,8 +276,10 @@ static int add_kcore(struct code_kernel *kernel, const struct code_sites *listed
 	int err = code_kcore__patch(kcore, &kernel->code->patches, &kernel->vmlinux, listed);
 
 	kernel->adding_copy = true;
-	for (const struct code_change *s = kcore->segments; s < kcore->segments + kcore->nr_segments; s++)
-		err = err ?: add(kernel, CODE_SPACE_KERNEL, 0, s->addr, s->size, s->offset, kcore->copy);
+	for (const struct code_change *s = kcore->segments;
+	     s < kcore->segments + kcore->nr_segments; s++)
+		err = err ?:
+		      add(kernel, CODE_SPACE_KERNEL, 0, s->addr, s->size, s->offset, kcore->copy);
 	code_kcore__for_each(kcore, KCORE_CHANGE_TEXT, change) {
 		if (!code_kcore__at(kcore, change->addr, change->size))
 			err = err ?: add_change(kernel, 0, change);
@@ -288,9 +297,10 @@ static int add_vmlinux(struct code_kernel *kernel, struct code_image *image)
 	const struct code_object *vmlinux = &kernel->vmlinux;
 
 	kernel->alias = kernel->alias ?: vmlinux->alias;
-	return add(kernel, CODE_SPACE_KERNEL, 0, vmlinux->memory.addr, vmlinux->memory.size, 0, image) ?:
-	       add(kernel, CODE_SPACE_KERNEL, 0, vmlinux->alias, vmlinux->alias ? KPTI_TRAMPOLINE_SIZE : 0,
-		   vmlinux->trampoline - vmlinux->memory.addr, image);
+	return add(kernel, CODE_SPACE_KERNEL, 0, vmlinux->memory.addr, vmlinux->memory.size,
+		   0, image) ?: add(kernel, CODE_SPACE_KERNEL,
+				    0, vmlinux->alias, vmlinux->alias ? KPTI_TRAMPOLINE_SIZE : 0,
+				    vmlinux->trampoline - vmlinux->memory.addr, image);
 }
 
 static int add_host(struct code_kernel *kernel, struct machine *machine)
@@ -305,7 +315,8 @@ static int add_host(struct code_kernel *kernel, struct machine *machine)
 	    (has_kcore ? kernel->wants_vmlinux : !symbol_conf.kallsyms_name))
 		find_vmlinux(machine, map__dso(map));
 	/* perf inject needs no symbols, and those of the kernel take long to load. */
-	needs_maps = !has_kcore || symbol_conf.vmlinux_name || !kernel->session->itrace_synth_opts->inject;
+	needs_maps = !has_kcore || symbol_conf.vmlinux_name ||
+		     !kernel->session->itrace_synth_opts->inject;
 	err = map && needs_maps ? read_vmlinux(kernel, machine) : 0;
 	if (err)
 		return err;
@@ -334,7 +345,8 @@ int code_kernel__map(struct code_kernel *kernel)
 	struct machines *machines = &kernel->session->machines;
 
 	return add_host(kernel, &machines->host) ?:
-	       add_maps(kernel, machines__find(machines, DEFAULT_GUEST_KERNEL_ID), CODE_SPACE_GUEST);
+	       add_maps(kernel, machines__find(machines, DEFAULT_GUEST_KERNEL_ID),
+			CODE_SPACE_GUEST);
 }
 
 int code_kernel__init(struct code_kernel *kernel)

@@ -226,7 +226,8 @@ static const char *find_depends(const struct section *modinfo)
 	if (!text || !data->d_size || text[data->d_size - 1])
 		return "";
 	found = memmem(text, data->d_size, key, sizeof(key) - 1);
-	return found ? found + sizeof(key) - 1 : strstarts(text, key + 1) ? strchr(text, '=') + 1 : "";
+	return found ? found + sizeof(key) - 1 : strstarts(text, key + 1) ? strchr(text, '=') + 1 :
+	       "";
 }
 
 /* 0 if the symbol's file is missing */
@@ -268,7 +269,8 @@ static u64 through_plt(struct module *module, u64 target)
 	if (target != module->plt_target) {
 		if (!module->plt || module->plt_size == module->plt->shdr.sh_size)
 			return 0;
-		write_plt_entry(&module->object->memory, module->plt->addr + module->plt_size, target);
+		write_plt_entry(&module->object->memory, module->plt->addr + module->plt_size,
+				target);
 		module->plt_size += PLT_ENTRY_SIZE;
 		module->plt_target = target;
 	}
@@ -306,7 +308,8 @@ static struct code_table table(const struct module *module, const char *name)
 {
 	const struct section *s = named(module, name);
 
-	return s ? (struct code_table) { s->addr, s->addr + s->shdr.sh_size } : (struct code_table) {};
+	return s ? (struct code_table) { s->addr, s->addr + s->shdr.sh_size } :
+	       (struct code_table) {};
 }
 
 static int link_sections(struct module *module, const struct section *ftrace_plt)
@@ -335,7 +338,8 @@ static int link_sections(struct module *module, const struct section *ftrace_plt
 	memory->patch_nops = kernel->patch_nops;
 	memory->call_ops = kernel->call_ops;
 	memory->ftrace_caller = kernel->ftrace_caller;
-	if (ftrace_plt && kernel->ftrace_caller && !a64_reaches(memory->addr, kernel->ftrace_caller)) {
+	if (ftrace_plt && kernel->ftrace_caller &&
+	    !a64_reaches(memory->addr, kernel->ftrace_caller)) {
 		write_plt_entry(memory, ftrace_plt->addr, kernel->ftrace_caller);
 		memory->ftrace_caller = ftrace_plt->addr;
 	}
@@ -377,7 +381,8 @@ int code_object__read_module(struct code_object *object, int fd, u64 addr,
 	int err = 0;
 
 	object->memory.addr = addr;
-	if (gelf_getehdr(module.elf, &ehdr) && ehdr.e_machine == EM_AARCH64 && ehdr.e_type == ET_REL)
+	if (gelf_getehdr(module.elf, &ehdr) && ehdr.e_machine == EM_AARCH64 &&
+	    ehdr.e_type == ET_REL)
 		err = read_sections(&module);
 	if (!err && module.symtab)
 		err = load(&module);

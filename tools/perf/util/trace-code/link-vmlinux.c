@@ -24,7 +24,8 @@ static int read_symbols(struct code_object *object, Elf *elf, GElf_Ehdr *ehdr)
 	for (int i = 1; !err && gelf_getsym(data, i, &sym); i++) {
 		const char *name = elf_strptr(elf, shdr.sh_link, sym.st_name);
 
-		if (name && (GELF_ST_BIND(sym.st_info) != STB_LOCAL || !strcmp(name, "ret_to_user")))
+		if (name &&
+		    (GELF_ST_BIND(sym.st_info) != STB_LOCAL || !strcmp(name, "ret_to_user")))
 			err = code_object__add_symbol(object, name, sym.st_value);
 	}
 	code_object__sort_symbols(object);
@@ -65,7 +66,8 @@ static int read_segments(struct code_tables *memory, Elf *elf, int fd)
 static void relocate_functions(struct code_tables *memory, Elf *elf, GElf_Ehdr *ehdr, u64 slide)
 {
 	GElf_Shdr shdr;
-	Elf_Data *data = elf_getdata(elf_section_by_name(elf, ehdr, &shdr, ".rela.dyn", NULL), NULL);
+	Elf_Data *data = elf_getdata(elf_section_by_name(elf, ehdr, &shdr, ".rela.dyn", NULL),
+				     NULL);
 	u64 size = memory->functions.end - memory->functions.start;
 	u64 *table = code_tables__at(memory, memory->functions.start, size);
 	GElf_Rela rela;
@@ -84,7 +86,8 @@ static void relocate_functions(struct code_tables *memory, Elf *elf, GElf_Ehdr *
 
 static struct code_table table(const struct code_object *object, const char *start, const char *end)
 {
-	return (struct code_table) { code_object__symbol(object, start), code_object__symbol(object, end) };
+	return (struct code_table) { code_object__symbol(object, start),
+				     code_object__symbol(object, end) };
 }
 
 static void find_parts(struct code_object *object)

@@ -21,8 +21,8 @@ int code_object__add_symbol(struct code_object *object, const char *name, u64 ad
 {
 	char *copy = strdup(name);
 
-	if (!copy ||
-	    realloc_array_as_needed(object->symbols, object->symbols_size, object->nr_symbols, NULL)) {
+	if (!copy || realloc_array_as_needed(object->symbols, object->symbols_size,
+					     object->nr_symbols, NULL)) {
 		free(copy);
 		return -ENOMEM;
 	}

@@ -163,7 +163,8 @@ static int compare_sites(const void *left, const void *right)
 {
 	const struct code_site *a = left, *b = right;
 
-	return auxtrace_compare(a->offset, b->offset) ?: auxtrace_compare(b->sw->open, a->sw->open) ?:
+	return auxtrace_compare(a->offset, b->offset) ?:
+	       auxtrace_compare(b->sw->open, a->sw->open) ?:
 	       auxtrace_compare(a->words[1], b->words[1]);
 }
 

@@ -19,7 +19,8 @@ struct code_switch {
 	bool form;		/* the one that the images hold */
 	bool open;		/* the trace must tell the form each time */
 	bool constant;		/* it does not change after boot */
-	u64 certain[2], likely[2];	/* how often the trace showed each form, or made it likely */
+	/* How often the trace showed each form, or made it likely */
+	u64 certain[2], likely[2];
 	/* When it had which form; by timestamp, once it is settled */
 	struct code_sighting {
 		u64 timestamp;
@@ -102,7 +103,8 @@ static inline void *code_tables__at(const struct code_tables *tables, u64 addr, 
 {
 	u64 offset = addr - tables->addr;
 
-	return offset <= tables->size && size <= tables->size - offset ? tables->data + offset : NULL;
+	return offset <= tables->size && size <= tables->size - offset ? tables->data + offset :
+	       NULL;
 }
 
 #endif /* __PERF_TRACE_CODE_SITES_H */

@@ -77,7 +77,8 @@ int code_spaces__map(struct code_spaces *all, u32 number, const struct code_mapp
 int code_spaces__exec(struct code_spaces *all, u32 space, u32 event)
 {
 	all->spaces[space]->exec_left = EXEC_MAPPINGS;
-	return add_mapping(all, space, (struct code_mapping) { .event = event, .order = ORDER_OWN });
+	return add_mapping(all, space,
+			   (struct code_mapping) { .event = event, .order = ORDER_OWN });
 }
 
 int code_spaces__add(struct code_spaces *all, u32 parent, u32 event)

@@ -57,8 +57,8 @@ static int read_jump(struct reader *reader, const u8 *entry)
 	struct code_switch *sw;
 
 	return add_site(reader, addr,
-			word_at(reader, addr) == A64_NOP ? a64_with_offset(A64_B, target - addr) : A64_NOP,
-			key & ~(u64)JUMP_KEY_FLAGS, &sw);
+			word_at(reader, addr) == A64_NOP ? a64_with_offset(A64_B, target - addr) :
+			A64_NOP, key & ~(u64)JUMP_KEY_FLAGS, &sw);
 }
 
 /*
@@ -115,7 +115,8 @@ static int read_table(struct reader *reader, struct code_table table, size_t ent
 	const u8 *entries = code_tables__at(reader->tables, table.start, table.end - table.start);
 	int err = 0;
 
-	for (u64 at = 0; !err && entries && at + entry_size <= table.end - table.start; at += entry_size)
+	for (u64 at = 0; !err && entries && at + entry_size <= table.end - table.start;
+	     at += entry_size)
 		err = read(reader, entries + at);
 	return err;
 }

@@ -260,7 +260,8 @@ static int add_event(struct code_tracker *tracker, union perf_event *event,
 		return add_text_poke(tracker, &event->text_poke, nr);
 	case PERF_RECORD_KSYMBOL:
 		/* perf has maps for the programs that were there at the start. */
-		if (!tracker->undated && code_kernel__add_ksymbol(&tracker->kernel, &event->ksymbol, nr))
+		if (!tracker->undated &&
+		    code_kernel__add_ksymbol(&tracker->kernel, &event->ksymbol, nr))
 			return -ENOMEM;
 		break;
 	case PERF_RECORD_ITRACE_START:

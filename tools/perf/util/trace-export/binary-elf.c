@@ -41,11 +41,13 @@ static int read_segments(struct auxtrace_binary *binary, Elf *elf)
 
 int auxtrace_binary__read_elf(struct auxtrace_binary *binary, int fd)
 {
-	Elf *elf = elf_begin(fd, PERF_ELF_C_READ_MMAP, NULL);
 	GElf_Ehdr ehdr;
 	GElf_Shdr text;
 	int err = 0;
+	Elf *elf;
 
+	errno = 0;
+	elf = elf_begin(fd, PERF_ELF_C_READ_MMAP, NULL);
 	binary->why_unusable = "its file has no code";
 	if (!gelf_getehdr(elf, &ehdr) || (ehdr.e_machine != EM_AARCH64 && ehdr.e_machine != EM_ARM))
 		binary->why_unusable = "its file is not ELF for Arm";
@@ -54,7 +56,12 @@ int auxtrace_binary__read_elf(struct auxtrace_binary *binary, int fd)
 	else if (elf_section_by_name(elf, &ehdr, &text, ".text", NULL))
 		err = add_segment(binary, text.sh_offset, text.sh_size, 0);
 	binary->module = !binary->why_unusable && ehdr.e_type == ET_REL;
-	if (binary->why_unusable && errno == ENOMEM)
+	binary->a64 = !binary->why_unusable && ehdr.e_machine == EM_AARCH64;
+	binary->has_symbols = !binary->why_unusable &&
+			      elf_section_by_name(elf, &ehdr, &text, ".symtab", NULL);
+	binary->has_dwarf = !binary->why_unusable &&
+			    elf_section_by_name(elf, &ehdr, &text, ".debug_info", NULL);
+	if ((!binary->has_symbols || !binary->has_dwarf) && errno == ENOMEM)
 		err = -ENOMEM;
 	elf_end(elf);
 	return err;

@@ -26,15 +26,6 @@
 /* A file name must have room for this, an ID and an extension. */
 #define MAX_NAME	190
 
-char *auxtrace__tame_name(char *name, const char *others)
-{
-	for (char *c = name; c && *c; c++) {
-		if ((unsigned char)*c < ' ' || *c == 0x7f || strchr(others, *c))
-			*c = '_';
-	}
-	return name;
-}
-
 static struct auxtrace_binary *add_binary(struct auxtrace_binaries *binaries, const char *name,
 					  const char *id)
 {
@@ -170,7 +161,8 @@ static struct auxtrace_binary *find_by_file(struct auxtrace_binaries *binaries,
 	} else {
 		binary = find_by_key(binaries, dso, &found);
 		if (binary && dso__is_kcore(dso)) {
-			binary->why_unusable = "kcore has no link addresses, and no vmlinux was found; give --vmlinux";
+			binary->why_unusable =
+				"kcore has no link addresses, and no vmlinux was found; give --vmlinux";
 		} else if (binary && !binary->path) {
 			/* What is open of a compressed module is a copy that has no name. */
 			binary->path = strdup(realpath(link, path) ?: dso__long_name(dso));
@@ -255,4 +247,14 @@ bool auxtrace_binary__address(const struct auxtrace_binary *binary, u64 place, u
 		}
 	}
 	return false;
+}
+
+u64 auxtrace_binary__offset(const struct auxtrace_binary *binary, u64 address)
+{
+	const struct auxtrace_segment *segment = binary->segments;
+
+	while (address - segment->address >= segment->size &&
+	       segment + 1 < binary->segments + binary->nr_segments)
+		segment++;
+	return address - segment->address + segment->offset;
 }

@@ -15,12 +15,16 @@
 #include <sys/stat.h>
 
 #include "auxtrace/dsos.h"
+#include "trace-export/text.h"
 
 #define AUXTRACE_PLACE_OFFSET_BITS	40
 #define AUXTRACE_PLACE_BITS		60
 #define AUXTRACE_PLACE_MAX_OFFSET	((1ULL << AUXTRACE_PLACE_OFFSET_BITS) - 1)
 /* Binary 0 stands for all code that is in no mapping. */
 #define AUXTRACE_PLACE_UNKNOWN		1
+
+/* llvm-profgen assumes this of any system. */
+#define LLVM_PAGE_SIZE	4096
 
 struct machine;
 struct map;
@@ -39,6 +43,7 @@ struct auxtrace_binary {
 	struct stat file, dwarf_file;	/* when first read; all zero for a temporary copy */
 	bool wanted;		/* by --dsos */
 	bool module;		/* of the kernel */
+	bool a64, has_symbols, has_dwarf;	/* its own file does */
 	bool namesake;		/* another binary that ran has this name */
 	u64 weight;		/* its instructions, or its samples */
 
@@ -76,6 +81,9 @@ auxtrace_binaries__at(const struct auxtrace_binaries *binaries, u64 place)
 /* The ELF address of @place. False if that is not in the code of @binary. */
 bool auxtrace_binary__address(const struct auxtrace_binary *binary, u64 place, u64 *address);
 
+/* The other way: the offset in the file of an @address in its code */
+u64 auxtrace_binary__offset(const struct auxtrace_binary *binary, u64 address);
+
 /* Fill in the segments, or else why the file is unusable. */
 #ifdef HAVE_LIBELF_SUPPORT
 int auxtrace_binary__read_elf(struct auxtrace_binary *binary, int fd);
@@ -86,8 +94,5 @@ static inline int auxtrace_binary__read_elf(struct auxtrace_binary *binary, int 
 	return 0;
 }
 #endif
-
-/* Replace control characters, and those in @others. Returns @name, which may be NULL. */
-char *auxtrace__tame_name(char *name, const char *others);
 
 #endif /* __PERF_TRACE_EXPORT_BINARY_H */

@@ -25,9 +25,15 @@ bool auxtrace_dwarf__row(const struct auxtrace_dwarf *dwarf, Dwarf_Lines *lines,
 	Dwarf_Line *row = dwarf_onesrcline(lines, index);
 	bool over;
 
-	return !dwarf_lineendsequence(row, &over) && !over && !dwarf_lineno(row, line) && *line > 0 &&
-	       !dwarf_lineaddr(row, start) && !dwarf_lineaddr(dwarf_onesrcline(lines, index + 1), end) &&
-	       *end > *start && auxtrace_dwarf__is_code(dwarf, *start);
+	return !dwarf_lineendsequence(row, &over) &&
+	       !over && !dwarf_lineno(row, line) && !dwarf_lineaddr(row, start) &&
+	       !dwarf_lineaddr(dwarf_onesrcline(lines, index + 1), end) && *end > *start &&
+	       auxtrace_dwarf__is_code(dwarf, *start);
+}
+
+const char *auxtrace_dwarf__symbol(const struct auxtrace_dwarf *dwarf, u64 addr)
+{
+	return dwfl_module_addrname(dwarf->module, addr + dwarf->module_bias);
 }
 
 const char *auxtrace_dwarf__function_name(Dwarf_Die *die)
@@ -65,8 +71,8 @@ static int read_units(struct auxtrace_dwarf *dwarf, Dwarf *file)
 	find_text(dwarf, dwarf_getelf(file));
 	while (!err && !dwarf_get_units(file, cu, &cu, NULL, &type, &unit, &split)) {
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
-			err = dwarf->take_unit(dwarf, &unit,
-					       type == DW_UT_skeleton && split.addr ? &split : &unit);
+			err = dwarf->take_unit(dwarf, &unit, type == DW_UT_skeleton && split.addr ?
+					       &split : &unit);
 	}
 	return err;
 }
@@ -79,7 +85,7 @@ int auxtrace_dwarf__read(struct auxtrace_dwarf *dwarf)
 	};
 	Dwfl *dwfl = dwfl_begin(&callbacks);
 	Dwfl_Module *module;
-	Dwarf_Addr bias;
+	Dwarf_Addr bias = 0;
 	Dwarf *file;
 	int ret;
 
@@ -88,6 +94,8 @@ int auxtrace_dwarf__read(struct auxtrace_dwarf *dwarf)
 	module = dwfl_report_offline(dwfl, dwarf->binary->name, dwarf->binary->dwarf_path, -1);
 	dwfl_report_end(dwfl, NULL, NULL);
 	file = dwfl_module_getdwarf(module, &bias);
+	dwarf->module = module;
+	dwarf->module_bias = bias;
 	ret = file ? read_units(dwarf, file) : 0;
 	dwfl_end(dwfl);
 	return ret;

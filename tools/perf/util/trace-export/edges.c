@@ -9,8 +9,7 @@
 #include "trace-export/edges.h"
 #include "trace-export/profile.h"
 
-/* llvm-profgen assumes this of any system, and has this address for code in other files. */
-#define LLVM_PAGE_SIZE	4096
+/* llvm-profgen has this address for code in other files. */
 #define LLVM_EXTERNAL	1
 
 #define ELSEWHERE	(~0ULL)
@@ -35,7 +34,7 @@ static int add_range(struct auxtrace_edges *edges, const struct auxtrace_binary 
 			kind = ENTERED_RANGE;
 		/* It knows an untaken branch only as the inside of a range. */
 		if (run->key[0] & AUXTRACE_RUN_FALLS)
-			last += INSN_SIZE;
+			first -= INSN_SIZE;
 	}
 	return auxtrace_counts__add(&edges->lines, binary->place + kind, first, last, run->count);
 }
@@ -155,6 +154,8 @@ void auxtrace_edges__write(const struct auxtrace_edges *edges, const struct auxt
 		return;
 	}
 
+	if (edges->file_offsets)
+		base = binary->segments->address - binary->segments->offset;
 	if (edges->format == AUXTRACE_EDGES_LLVM)
 		base = binary->segments->address - binary->segments->address % LLVM_PAGE_SIZE;
 	write_list(first_line(edges, binary, RANGE), branches, "-", base, out);

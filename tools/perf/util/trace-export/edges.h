@@ -20,6 +20,7 @@ enum auxtrace_edges_format {
 
 struct auxtrace_edges {
 	enum auxtrace_edges_format format;
+	bool file_offsets;	/* for a current AutoFDO; the caller may set it */
 	/* By the place of the binary plus the kind of line, and two addresses */
 	struct auxtrace_counts lines, mispredicts;
 };

@@ -20,6 +20,7 @@ struct auxtrace_output {
 	struct auxtrace_output *older;
 	char *path;
 	char *undo;		/* the temporary file, or the directory that was made */
+	FILE *file;		/* while it is open */
 	bool directory;
 };
 
@@ -152,14 +153,20 @@ FILE *auxtrace_outputs__open(struct auxtrace_outputs *outputs, const char *path)
 
 	if (!file)
 		failed(path);
+	else
+		output->file = file;
 	return file;
 }
 
 int auxtrace_outputs__close(struct auxtrace_outputs *outputs, FILE *file)
 {
+	struct auxtrace_output *output = outputs->newest;
 	bool bad = ferror(file);
 
-	return fclose(file) || bad ? failed(outputs->newest->path) : 0;
+	while (output->file != file)
+		output = output->older;
+	output->file = NULL;
+	return fclose(file) || bad ? failed(output->path) : 0;
 }
 
 int auxtrace_outputs__commit(struct auxtrace_outputs *outputs)
@@ -177,6 +184,8 @@ void auxtrace_outputs__exit(struct auxtrace_outputs *outputs)
 	while (outputs->newest) {
 		struct auxtrace_output *output = outputs->newest;
 
+		if (output->file)
+			fclose(output->file);
 		undo(output);
 		WRITE_ONCE(outputs->newest, output->older);
 		free(output->undo);

@@ -20,7 +20,7 @@ struct auxtrace_outputs {
 void auxtrace_outputs__init(struct auxtrace_outputs *outputs, bool trial);
 /* Make a directory and those above it, unless they are there. */
 int auxtrace_outputs__mkdir(struct auxtrace_outputs *outputs, const char *path);
-/* One file is open at a time. "-" is stdout. Returns NULL on error. */
+/* "-" is stdout. Returns NULL on error. */
 FILE *auxtrace_outputs__open(struct auxtrace_outputs *outputs, const char *path);
 int auxtrace_outputs__close(struct auxtrace_outputs *outputs, FILE *file);
 int auxtrace_outputs__commit(struct auxtrace_outputs *outputs);

@@ -1,120 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Read a recording into a profile: CoreSight through a consumer, and SPE as samples. */
+/* Read a recording into a profile: through the consumer of CoreSight, or that of SPE. */
 #include <errno.h>
 #include <linux/err.h>
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <string.h>
 
-#include "branch.h"
 #include "build-id.h"
 #include "data.h"
 #include "debug.h"
 #include "event.h"
 #include "header.h"
 #include "machine.h"
-#include "sample.h"
 #include "session.h"
 #include "symbol.h"
-#include "thread.h"
 #include "time-utils.h"
 #include "tool.h"
+#include "trace-export/follow.h"
 #include "trace-export/profile.h"
-
-struct reader {
-	struct perf_tool tool;
-	struct auxtrace_profile *profile;
-};
-
-/* Returns 0 for want of memory. */
-static u64 place_of(struct auxtrace_profile *profile, struct thread *thread, u8 cpumode, u64 addr)
-{
-	struct auxtrace_binary *binary;
-	struct addr_location al;
-	struct map *map;
-	u64 place = 0;
-
-	addr_location__init(&al);
-	map = thread__find_map(thread, cpumode, addr, &al);
-	if (al.addr > AUXTRACE_PLACE_MAX_OFFSET)
-		map = NULL;
-	binary = auxtrace_binaries__findnew(&profile->binaries, &profile->session->machines.host,
-					    map);
-	if (binary)
-		place = map ? binary->place + al.addr : AUXTRACE_PLACE_UNKNOWN;
-	addr_location__exit(&al);
-	return place;
-}
-
-/* The target of the taken branch before this one, if the core tells it */
-static u64 previous_target(const struct perf_sample *sample)
-{
-	struct branch_stack *stack = sample->branch_stack;
-	const struct branch_entry *oldest = stack && stack->nr ? &stack->entries[stack->nr - 1] :
-								 NULL;
-
-	return oldest && !oldest->from ? oldest->to : 0;
-}
-
-static int count_branch(struct auxtrace_profile *profile, struct thread *thread,
-			const struct perf_sample *sample)
-{
-	u64 from = place_of(profile, thread, sample->cpumode, sample->ip), first, to;
-	u64 previous = previous_target(sample);
-	bool taken = !(sample->flags & PERF_IP_FLAG_NOT_TAKEN);
-	int err = 0;
-
-	first = previous ? place_of(profile, thread, sample->cpumode, previous) : from;
-	if (!from || !first)
-		return -ENOMEM;
-	auxtrace_binaries__at(&profile->binaries, from)->weight++;
-	profile->sampled = true;
-
-	/* Counted at each of its untaken branches too, the start of a run would weigh more. */
-	if (!previous || (taken && previous <= sample->ip && from - first == sample->ip - previous))
-		err = auxtrace_counts__add(&profile->runs, taken ? 0 : AUXTRACE_RUN_FALLS, first,
-					   from, 1);
-	if (err || !taken || !sample->addr ||
-	    (sample->flags & (PERF_IP_FLAG_INTERRUPT | PERF_IP_FLAG_SYSCALLRET)))
-		return err;
-
-	to = place_of(profile, thread, sample->cpumode, sample->addr);
-	if (sample->flags & PERF_IP_FLAG_CALL)
-		from |= AUXTRACE_RUN_CALLED;
-	if (sample->flags & PERF_IP_FLAG_RETURN)
-		from |= AUXTRACE_RUN_RETURNED;
-	if (sample->flags & PERF_IP_FLAG_BRANCH_MISS)
-		from |= AUXTRACE_RUN_MISSED;
-	return to ? auxtrace_counts__add(&profile->runs, from, to, 0, 1) : -ENOMEM;
-}
-
-static int process_sample(const struct perf_tool *tool, union perf_event *event __maybe_unused,
-			  struct perf_sample *sample, struct machine *machine __maybe_unused)
-{
-	struct auxtrace_profile *profile = container_of(tool, struct reader, tool)->profile;
-	struct thread *thread;
-	int ret;
-
-	/* Only a sample that is made from trace has flags. */
-	if (!(sample->flags & PERF_IP_FLAG_BRANCH) ||
-	    !auxtrace_profile__wants(profile, sample->cpu, sample->pid, sample->tid))
-		return 0;
-	ret = auxtrace_profile__wants_time(profile, sample->time);
-	if (ret <= 0)
-		return ret;
-
-	thread = machine__findnew_thread(&profile->session->machines.host, sample->pid,
-					 sample->tid);
-	ret = thread ? count_branch(profile, thread, sample) : -ENOMEM;
-	thread__put(thread);
-	return ret;
-}
 
 static void init_tool(struct perf_tool *tool)
 {
 	perf_tool__init(tool, /*ordered_events=*/true);
 	tool->ordering_requires_timestamps = true;
-	tool->sample		= process_sample;
 	tool->mmap		= perf_event__process_mmap;
 	tool->mmap2		= perf_event__process_mmap2;
 	tool->comm		= perf_event__process_comm;
@@ -134,33 +42,58 @@ static void init_tool(struct perf_tool *tool)
 #endif
 }
 
+/* Durations are in the best unit that the recording has. */
+static int accept_source(struct auxtrace_consumer *kind, bool kernel_time, bool timestamps,
+			 bool cycles)
+{
+	struct auxtrace_profile *profile = container_of(kind, struct auxtrace_profile, consumer);
+	struct auxtrace_stacks *stacks = profile->stacks;
+	enum auxtrace_unit unit = kernel_time ? AUXTRACE_NANOSECONDS : timestamps ? AUXTRACE_TICKS :
+				  cycles ? AUXTRACE_CYCLES : AUXTRACE_INSTRUCTIONS;
+	const char *why = NULL;
+
+	if (profile->spe.csv || profile->spe.hotspots || (stacks && stacks->needs_samples))
+		why =
+			"--to-csv, --to-hotspots and --weight samples or latency need SPE. Record with -e arm_spe//.";
+	else if (!stacks || !auxtrace_stacks__timed(stacks))
+		return 0;
+	else if (stacks->weight == AUXTRACE_CYCLES && !cycles)
+		why = "--weight cycles needs cycle counts. Record with cs_etm/cycacc/.";
+	else if (stacks->weight == AUXTRACE_NANOSECONDS && !timestamps)
+		why = "--weight time needs timestamps. Record with cs_etm/timestamp/.";
+	else if (profile->traced && unit != stacks->unit)
+		why = "These recordings measure time in different units. Convert them apart.";
+	if (why)
+		pr_err("%s\n", why);
+	else
+		stacks->unit = unit;
+	return why ? -EINVAL : 0;
+}
+
 static int set_options(struct auxtrace_profile *profile, const struct auxtrace_profile_input *input)
 {
 	struct itrace_synth_opts *itrace = &profile->itrace;
 	struct perf_session *session = profile->session;
 	int size;
 
-	/* Each SPE record is to be a sample, with the branch before it. */
 	*itrace = (struct itrace_synth_opts) {
 		.set = true,
-		.instructions = true,
-		.period = 1,
 		.period_type = PERF_ITRACE_PERIOD_INSTRUCTIONS,
-		.last_branch = true,
-		.last_branch_sz = 2,
 		.use_timestamp = input->use_timestamp,
 		.cpu_bitmap = input->cpu_list ? profile->cpus : NULL,
 		.consumer = &profile->consumer,
+		.spe_consumer = &profile->spe.consumer,
 		.losses = &profile->loss,
 	};
 	profile->consumer.start = auxtrace_profile__start_source;
-	profile->consumer.call_stacks = profile->folded;
-	profile->consumer.link_addresses = profile->wants_runs;
+	profile->consumer.accept = accept_source;
+	profile->consumer.link_addresses = profile->wants_runs || profile->binaries.want_dwarf;
 	profile->counter.add = auxtrace_profile__add_run;
-	if (!profile->folded && !input->cpu_list && !input->time_str && !symbol_conf.pid_list_str &&
+	if (!profile->stacks && !input->cpu_list && !input->time_str && !symbol_conf.pid_list_str &&
 	    !symbol_conf.tid_list_str && !symbol_conf.comm_list_str)
 		profile->consumer.counter = &profile->counter;
 	session->itrace_synth_opts = itrace;
+	auxtrace_spe__start(&profile->spe);
 
 	if (symbol__init(perf_session__env(session)) < 0 ||
 	    (input->cpu_list &&
@@ -169,7 +102,7 @@ static int set_options(struct auxtrace_profile *profile, const struct auxtrace_p
 	     perf_time__parse_for_ranges(input->time_str, session, &itrace->ptime_range, &size,
 					 &itrace->range_num)))
 		return -EINVAL;
-	return 0;
+	return profile->stacks ? auxtrace_followers__init(profile) : 0;
 }
 
 static int process(struct auxtrace_profile *profile, const char *path)
@@ -195,12 +128,14 @@ int auxtrace_profile__read(struct auxtrace_profile *profile,
 		.mode = PERF_DATA_MODE_READ,
 		.force = input->force,
 	};
-	struct reader reader = { .profile = profile };
+	struct perf_tool tool = {};
 	const char *kallsyms = symbol_conf.kallsyms_name, *vmlinux = symbol_conf.vmlinux_name;
 	int err;
 
-	init_tool(&reader.tool);
-	profile->session = perf_session__new(&data, &reader.tool);
+	if (profile->stacks)
+		profile->stacks->path = input->path;
+	init_tool(&tool);
+	profile->session = perf_session__new(&data, &tool);
 	if (IS_ERR(profile->session)) {
 		pr_err("Cannot read %s\n", input->path);
 		return -EINVAL;
@@ -209,11 +144,13 @@ int auxtrace_profile__read(struct auxtrace_profile *profile,
 	err = zstd_init(&profile->session->zstd_data, 0) < 0 ? -ENOMEM :
 	      set_options(profile, input) ?: process(profile, input->path);
 	auxtrace_dsos__clear(&profile->binaries.by_dso);
+	if (profile->functions)
+		auxtrace_functions__drop_dsos(profile->functions);
 	zstd_fini(&profile->session->zstd_data);
 	perf_session__delete(profile->session);
 	zfree(&profile->itrace.ptime_range);
 	/* The kernel's symbols of one recording do not serve the next. */
 	symbol_conf.kallsyms_name = kallsyms;
 	symbol_conf.vmlinux_name = vmlinux;
-	return err;
+	return err ?: profile->stacks ? profile->stacks->err : 0;
 }

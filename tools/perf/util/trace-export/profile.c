@@ -2,6 +2,7 @@
 /* The counts, and the options that leave trace out of them. */
 #include <errno.h>
 #include <linux/bitops.h>
+#include <stdlib.h>
 
 #include "debug.h"
 #include "intlist.h"
@@ -23,6 +24,7 @@ void auxtrace_profile__exit(struct auxtrace_profile *profile)
 	auxtrace_binaries__exit(&profile->binaries);
 	auxtrace_counts__exit(&profile->runs);
 	auxtrace_loss__exit(&profile->loss);
+	free(profile->spots);
 }
 
 const char *auxtrace_profile__comm(struct auxtrace_profile *profile, pid_t pid, pid_t tid)

@@ -10,8 +10,8 @@
 #include "auxtrace.h"
 #include "cs-etm/consumer.h"
 #include "perf.h"
-#include "trace-export/binary.h"
-#include "trace-export/counts.h"
+#include "trace-export/spe.h"
+#include "trace-export/stacks.h"
 
 /*
  * A run is code from a branch target up to and including the next taken branch,
@@ -24,16 +24,16 @@
 #define AUXTRACE_RUN_CALLED	(1ULL << AUXTRACE_PLACE_BITS)
 #define AUXTRACE_RUN_RETURNED	(2ULL << AUXTRACE_PLACE_BITS)
 #define AUXTRACE_RUN_MISSED	(4ULL << AUXTRACE_PLACE_BITS)	/* the branch was mispredicted */
-#define AUXTRACE_RUN_FALLS	(8ULL << AUXTRACE_PLACE_BITS)	/* it ends in an untaken branch */
+#define AUXTRACE_RUN_FALLS	(8ULL << AUXTRACE_PLACE_BITS)	/* it starts after an untaken branch */
 #define AUXTRACE_RUN_FLAGS	(15ULL << AUXTRACE_PLACE_BITS)
-
-struct auxtrace_folded;
 
 struct auxtrace_profile {
 	struct auxtrace_binaries binaries;
 	struct auxtrace_counts runs;
 	bool wants_runs;		/* else those of CoreSight are not counted */
-	struct auxtrace_folded *folded;	/* NULL unless call stacks are wanted */
+	struct auxtrace_stacks *stacks;	/* NULL unless call stacks are wanted */
+	struct auxtrace_functions *functions;	/* NULL unless names are wanted */
+	struct auxtrace_spe spe;
 	bool traced, sampled;		/* some counts are exact; some are of samples */
 	struct auxtrace_loss loss;
 
@@ -42,6 +42,7 @@ struct auxtrace_profile {
 	struct itrace_synth_opts itrace;
 	struct auxtrace_consumer consumer;
 	struct cs_etm_counter counter;
+	struct auxtrace_spot *spots;
 	DECLARE_BITMAP(cpus, MAX_NR_CPUS);
 };
 

@@ -6,9 +6,8 @@
 #include <stdlib.h>
 
 #include "cs-etm/consumer.h"
+#include "trace-export/follow.h"
 #include "trace-export/profile.h"
-#include "trace-export/regions.h"
-#include "trace-export/stacks.h"
 
 /* The run that a source is in. Its last instruction is @last, if it has any yet. */
 struct run {
@@ -20,7 +19,7 @@ struct source {
 	struct cs_etm_consumer c;
 	struct auxtrace_profile *profile;
 	struct run run;
-	struct auxtrace_regions regions;
+	struct auxtrace_follower follower;
 };
 
 /*
@@ -39,7 +38,7 @@ static int cut_run(struct source *source, u64 target)
 	if (!target || !(run.branch & ~AUXTRACE_RUN_FLAGS))
 		return 0;
 
-	region = auxtrace_regions__at(&source->regions, target);
+	region = auxtrace_regions__at(&source->follower.regions, target);
 	return region ? auxtrace_counts__add(runs, run.branch, target + region->to_place, 0, 1) :
 			-ENOMEM;
 }
@@ -77,7 +76,8 @@ static int count_range(struct source *source, const struct cs_etm_range *range, 
 	int err = 0;
 
 	if (range->info.counted) {
-		struct auxtrace_region *region = auxtrace_regions__at(&source->regions, addr);
+		struct auxtrace_region *region = auxtrace_regions__at(&source->follower.regions,
+								      addr);
 
 		if (region)
 			run->branch = branch_key(range->info.branch, addr + region->to_place);
@@ -85,7 +85,8 @@ static int count_range(struct source *source, const struct cs_etm_range *range, 
 	}
 
 	while (!err && left) {
-		struct auxtrace_region *region = auxtrace_regions__at(&source->regions, addr);
+		struct auxtrace_region *region = auxtrace_regions__at(&source->follower.regions,
+								      addr);
 		u64 size, place, share;
 
 		if (!region)
@@ -175,7 +176,8 @@ static int count_runs(struct source *source, u32 from, u32 to)
 
 	while (from < to) {
 		u64 addr = batch->ranges[from].start;
-		struct auxtrace_region *region = auxtrace_regions__at(&source->regions, addr);
+		struct auxtrace_region *region = auxtrace_regions__at(&source->follower.regions,
+								      addr);
 		int ret = region ? count_in_region(source, region, from, to) : -ENOMEM;
 
 		if (ret == (int)from)
@@ -188,19 +190,21 @@ static int count_runs(struct source *source, u32 from, u32 to)
 	return 0;
 }
 
+static int take_runs(struct auxtrace_follower *follower, u32 from, u32 to, bool wanted)
+{
+	struct source *source = container_of(follower, struct source, follower);
+
+	return wanted ? count_runs(source, from, to) :
+			cut_run(source, source->c.pos->cursor.batch->ranges[from].start);
+}
+
 /* With @passed, the call stack has yet to follow the branches into these ranges. */
 static int count(struct source *source, u32 from, u32 to, bool wanted, bool passed)
 {
-	struct auxtrace_profile *profile = source->profile;
-	int err = 0;
-
-	profile->traced |= wanted;
-	if (profile->wants_runs)
-		err = wanted ? count_runs(source, from, to) :
-			       cut_run(source, source->c.pos->cursor.batch->ranges[from].start);
-	if (err || !profile->folded)
-		return err;
-	return auxtrace_stacks__count(&source->regions, from, to, wanted, passed);
+	source->profile->traced |= wanted;
+	return source->profile->stacks ?
+	       auxtrace_follower__ranges(&source->follower, from, to, wanted, passed) :
+	       take_runs(&source->follower, from, to, wanted);
 }
 
 /* A range has the time that a sample in it would have: that of its end. */
@@ -246,9 +250,11 @@ static int take_range(struct cs_etm_consumer *c, const struct cs_etm_range *rang
 static int take_elem(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
 {
 	struct source *source = container_of(c, struct source, c);
+	int err = source->profile->stacks ? auxtrace_follower__before(&source->follower, elem) : 0;
 	u64 branch;
-	int err;
 
+	if (err)
+		return err;
 	switch (elem->type) {
 	case CS_ETM_ELEM_EXCEPTION:
 		return cut_run(source, elem->exception.resume);
@@ -269,6 +275,13 @@ static int take_elem(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
 	}
 }
 
+static int after_elem(struct cs_etm_consumer *c, const struct cs_etm_elem *elem)
+{
+	struct source *source = container_of(c, struct source, c);
+
+	return source->profile->stacks ? auxtrace_follower__after(&source->follower, elem) : 0;
+}
+
 static int finish(struct cs_etm_consumer *c)
 {
 	return cut_run(container_of(c, struct source, c), 0);
@@ -278,7 +291,7 @@ static void destroy(struct cs_etm_consumer *c)
 {
 	struct source *source = container_of(c, struct source, c);
 
-	auxtrace_regions__exit(&source->regions);
+	auxtrace_regions__exit(&source->follower.regions);
 	free(source);
 }
 
@@ -288,6 +301,7 @@ struct cs_etm_consumer *auxtrace_profile__start_source(struct auxtrace_consumer 
 		.passed = take_ranges,
 		.range = take_range,
 		.before = take_elem,
+		.after = after_elem,
 		.finish = finish,
 		.destroy = destroy,
 	};
@@ -297,9 +311,12 @@ struct cs_etm_consumer *auxtrace_profile__start_source(struct auxtrace_consumer 
 		return NULL;
 	source->profile = container_of(kind, struct auxtrace_profile, consumer);
 	source->c = (struct cs_etm_consumer) { .ops = &ops, .due = CS_ETM_NEVER };
-	source->regions.profile = source->profile;
-	source->regions.consumer = &source->c;
-	if (source->profile->itrace.range_num)
-		source->c.wants = CS_ETM_WANT_TIMESTAMPS;
+	source->follower.regions.profile = source->profile;
+	source->follower.regions.consumer = &source->c;
+	if (source->profile->wants_runs)
+		source->follower.take = take_runs;
+	if (source->profile->itrace.range_num ||
+	    (source->profile->stacks && auxtrace_stacks__timed(source->profile->stacks)))
+		source->c.wants = CS_ETM_WANT_CLOCK;
 	return &source->c;
 }

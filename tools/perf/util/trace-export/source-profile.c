@@ -1,185 +1,193 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Write LLVM's text format. A function has a count for each line, by its distance from the
- * function's first. A function that is inlined on a line nests there, and is counted alike.
+ * Add up the rows of a source map. A spot ran as often as the busiest of its instructions,
+ * and what the copies of a function did adds up.
  */
 #include <errno.h>
 #include <inttypes.h>
 #include <linux/kernel.h>
 #include <stdlib.h>
+#include <string.h>
 
-#include "auxtrace/search.h"
-#include "trace-export/dwarf-units.h"
 #include "trace-export/source-profile.h"
 #include "util.h"
 
-/* DW_AT_GNU_discriminator, which older versions of elfutils do not name */
-#define CALL_DISCRIMINATOR	0x2136
-
-/* A function, or what is inlined of one at one spot of another. Number 0 is above them all. */
-struct instance {
-	const char *name;
-	u32 parent;
-	u64 spot;
-	u64 entries, total;
+/* What is known of a scope of the map */
+struct copy {
+	/* The second is the scope that it is inlined into, or itself */
+	u32 instance, function;
+	u64 end;			/* of that function's last row */
 };
 
-struct row {
-	u64 start, end;
-	unsigned int line, discriminator;
-	u32 instance, first_line;
-};
-
-struct reader {
-	struct auxtrace_dwarf dwarf;
-	struct auxtrace_lcov *counts;
-	struct instance *instances;
-	size_t nr, size;
-	struct auxtrace_counts children;	/* by parent, spot and name, to an instance */
-	struct auxtrace_counts lines;		/* by instance and spot; 1 more than it ran */
-	struct row *rows;			/* of the current unit */
-	size_t nr_rows;
-};
-
-/* LLVM keeps a discriminator in the low bits of DWARF's, in a short form or a long one. */
-static u64 spot_of(unsigned int line, unsigned int first_line, unsigned int discriminator)
+static u64 spot_of(const struct auxtrace_source_profile *profile, u32 line, u32 scope,
+		   u32 discriminator)
 {
-	unsigned int bits = discriminator & 1 ? 0 : discriminator >> 1;
+	/* LLVM keeps its own in the low bits of DWARF's, in a short form or a long one. */
+	u32 bits = discriminator & 1 ? 0 : discriminator >> 1;
 
-	return (u64)((line - first_line) & 0xffff) << 32 |
-	       (bits & 0x1f) | (bits & 0x20 ? bits >> 1 & 0xfe0 : 0);
+	if (profile->gcc)
+		discriminator &= profile->gcc < 13 ? 0 : 0xffff;
+	else
+		discriminator = (bits & 0x1f) | (bits & 0x20 ? bits >> 1 & 0xfe0 : 0);
+	return (u64)((line - profile->map.scopes[scope].first_line) & 0xffff) << 32 | discriminator;
 }
 
-static unsigned int number(Dwarf_Die *die, unsigned int name)
+static int find_instances(struct auxtrace_source_profile *profile, struct copy *copies)
 {
-	Dwarf_Attribute attr;
-	Dwarf_Word value = 0;
+	for (u32 i = 1; i < profile->map.nr_scopes; i++) {
+		const struct auxtrace_scope *scope = &profile->map.scopes[i];
+		u32 parent = copies[scope->parent].instance;
+		u64 spot = parent ? spot_of(profile, scope->call_line, scope->parent,
+					    scope->call_discriminator) : 0;
+		u32 found = auxtrace_counts__get(&profile->children, parent, spot,
+						 (uintptr_t)scope->name);
 
-	dwarf_formudata(dwarf_attr_integrate(die, name, &attr), &value);
-	return value;
-}
-
-static u64 runs(const struct reader *reader, u64 start, u64 end)
-{
-	return auxtrace_lcov__runs(reader->counts, reader->dwarf.binary, start - reader->dwarf.bias,
-				   end - reader->dwarf.bias);
-}
-
-/* Returns 0 for want of memory. */
-static u32 find_instance(struct reader *reader, u32 parent, u64 spot, const char *given)
-{
-	const char *name = auxtrace_lcov__name(reader->counts, given, " ");
-	u32 found = auxtrace_counts__get(&reader->children, parent, spot, (uintptr_t)name);
-
-	if (found || !name ||
-	    realloc_array_as_needed(reader->instances, reader->size, reader->nr, NULL) ||
-	    auxtrace_counts__insert(&reader->children, parent, spot, (uintptr_t)name, reader->nr))
-		return found;
-	reader->instances[reader->nr] = (struct instance) { .name = name, .parent = parent, .spot = spot };
-	return reader->nr++;
-}
-
-static void claim_rows(struct reader *reader, Dwarf_Die *die, u32 instance, u32 first_line)
-{
-	struct row *rows = reader->rows;
-	Dwarf_Addr base, start, end, entry = 0;
-	u64 loops = 0;
-
-	dwarf_entrypc(die, &entry);
-	for (ptrdiff_t next = 0; (next = dwarf_ranges(die, next, &base, &start, &end)) > 0;) {
-		size_t at = auxtrace_bisect(0, reader->nr_rows, i, rows[i].start >= start);
-
-		for (; at < reader->nr_rows && rows[at].start < end; at++) {
-			rows[at].instance = instance;
-			rows[at].first_line = first_line;
-		}
-		entry = entry ?: start;
-		loops += auxtrace_lcov__jumps(reader->counts, reader->dwarf.binary,
-					      start - reader->dwarf.bias, end - reader->dwarf.bias,
-					      entry - reader->dwarf.bias);
+		copies[i].function = parent ? copies[scope->parent].function : i;
+		copies[i].instance = found ?: profile->nr;
+		if (found)
+			continue;
+		if (realloc_array_as_needed(profile->instances, profile->size, profile->nr, NULL) ||
+		    auxtrace_counts__insert(&profile->children, parent, spot,
+					    (uintptr_t)scope->name, profile->nr))
+			return -ENOMEM;
+		profile->instances[profile->nr++] =
+			(struct auxtrace_instance) { .name = scope->name, .parent = parent };
 	}
-	reader->instances[instance].entries += max(runs(reader, entry, entry + 1), loops) - loops;
+	return 0;
 }
 
-/* These DIEs are inside @instance, whose function starts on @first_line. */
-static int read_children(struct reader *reader, Dwarf_Die *parent, u32 instance, u32 first_line,
-			 int depth)
+static int count_lines(struct auxtrace_source_profile *profile, const struct auxtrace_ran *ran,
+		       const struct auxtrace_binary *binary, struct copy *copies)
 {
-	Dwarf_Addr base, start, end;
-	Dwarf_Die die;
+	const struct auxtrace_source_map *map = &profile->map;
+	struct auxtrace_counts most;
+	int err = auxtrace_counts__init(&most);
+
+	for (const struct auxtrace_row *row = map->rows; !err && row < map->rows + map->nr_rows;
+	     row++) {
+		u32 instance = copies[row->scope].instance;
+		u64 spot = spot_of(profile, row->line, row->scope, row->discriminator);
+		u64 old = auxtrace_counts__get(&most, row->scope, spot, 0);
+		u64 more = max(auxtrace_ran__most(ran, binary, row->start, row->end), old) - old;
+
+		copies[copies[row->scope].function].end = row->end;
+		if (!row->scope || !row->line)
+			continue;
+		for (u32 i = instance; i; i = profile->instances[i].parent)
+			profile->instances[i].total += more;
+		err = auxtrace_counts__add(&most, row->scope, spot, 0, more) ?:
+		      auxtrace_counts__add(&profile->lines, instance, spot, 0,
+					   more + !auxtrace_counts__get(&profile->lines, instance,
+									spot, 0));
+	}
+	auxtrace_counts__exit(&most);
+	return err;
+}
+
+static int count_calls(struct auxtrace_source_profile *profile, const struct auxtrace_ran *ran,
+		       const struct auxtrace_binary *binary, const struct copy *copies, u32 callee)
+{
+	const struct auxtrace_source_map *map = &profile->map;
+	u64 entry = map->scopes[callee].entry,
+		    runs = auxtrace_ran__most(ran, binary, entry, entry + 1);
+	const struct auxtrace_count *call = auxtrace_counts__from(&ran->calls, binary->place,
+								  entry);
 	int err = 0;
 
-	if (depth == AUXTRACE_DWARF_MAX_DEPTH || dwarf_child(parent, &die))
-		return 0;
-	do {
-		bool inlined = dwarf_tag(&die) == DW_TAG_inlined_subroutine;
-		const char *name = auxtrace_dwarf__function_name(&die);
-		u32 inner = instance, line = first_line;
-		u64 spot = 0;
+	/* A loop can start at the first instruction. */
+	profile->instances[copies[callee].instance].entries +=
+		runs - min(runs,
+			   auxtrace_ran__jumps(ran, binary, entry, copies[callee].end, entry));
 
-		if (inlined || dwarf_tag(&die) == DW_TAG_subprogram) {
-			if (!name || !*name || (inlined && !instance) ||
-			    dwarf_ranges(&die, 0, &base, &start, &end) <= 0 ||
-			    !auxtrace_dwarf__is_code(&reader->dwarf, start))
-				continue;
-			if (inlined)
-				spot = spot_of(number(&die, DW_AT_call_line), first_line,
-					       number(&die, CALL_DISCRIMINATOR));
-			inner = find_instance(reader, inlined ? instance : 0, spot, name);
-			if (!inner)
-				return -ENOMEM;
-			line = number(&die, DW_AT_decl_line);
-			claim_rows(reader, &die, inner, line);
-		}
-		err = read_children(reader, &die, inner, line, depth + 1);
-	} while (!err && !dwarf_siblingof(&die, &die));
-	return err;
-}
+	for (; !err && call < auxtrace_counts__from(&ran->calls, binary->place, entry + 1);
+	     call++) {
+		size_t at = auxtrace_source_map__from(map, call->key[2]);
+		const struct auxtrace_row *row = &map->rows[at];
 
-/* A line ran as often as the busiest of its instructions. */
-static int add_row(struct reader *reader, const struct row *row)
-{
-	u64 spot = spot_of(row->line, row->first_line, row->discriminator);
-	u64 old = auxtrace_counts__get(&reader->lines, row->instance, spot, 0);
-	u64 new = runs(reader, row->start, row->end) + 1;
-
-	if (!row->instance || new <= old)
-		return 0;
-	for (u32 i = row->instance; i; i = reader->instances[i].parent)
-		reader->instances[i].total += new - (old ?: 1);
-	return auxtrace_counts__add(&reader->lines, row->instance, spot, 0, new - old);
-}
-
-static int read_unit(struct auxtrace_dwarf *dwarf, Dwarf_Die *unit, Dwarf_Die *tree)
-{
-	struct reader *reader = container_of(dwarf, struct reader, dwarf);
-	Dwarf_Lines *lines;
-	size_t nr;
-	int err;
-
-	if (dwarf_getsrclines(unit, &lines, &nr) || !nr)
-		return 0;
-	reader->rows = calloc(nr, sizeof(*reader->rows));
-	if (!reader->rows)
-		return -ENOMEM;
-
-	reader->nr_rows = 0;
-	for (size_t i = 0; i + 1 < nr; i++) {
-		Dwarf_Addr start, end;
-		struct row row;
-		int line;
-
-		if (!auxtrace_dwarf__row(dwarf, lines, i, &line, &start, &end))
-			continue;
-		row = (struct row) { .start = start, .end = end, .line = line };
-		dwarf_linediscriminator(dwarf_onesrcline(lines, i), &row.discriminator);
-		reader->rows[reader->nr_rows++] = row;
+		if (at < map->nr_rows && row->start <= call->key[2] && row->scope && row->line)
+			err = auxtrace_counts__add(&profile->targets, copies[row->scope].instance,
+						   spot_of(profile, row->line,
+							   row->scope, row->discriminator),
+						   (uintptr_t)map->scopes[callee].name,
+						   call->count);
 	}
-	err = read_children(reader, tree, 0, 0, 0);
-	for (size_t i = 0; !err && i < reader->nr_rows; i++)
-		err = add_row(reader, &reader->rows[i]);
-	free(reader->rows);
 	return err;
+}
+
+static int compare_names(const void *left, const void *right)
+{
+	return strcmp(*(const char * const *)left, *(const char * const *)right);
+}
+
+/*
+ * Drop what did not run, and give the names numbers, so that no order depends on an address
+ * in memory.
+ */
+static int sort(struct auxtrace_source_profile *profile)
+{
+	struct auxtrace_counts *tables[] = { &profile->children, &profile->targets };
+	struct auxtrace_count *entry, *kept = profile->children.entries;
+	const char **names = calloc(profile->children.nr + profile->targets.nr + 1, sizeof(*names));
+	size_t nr = 0;
+
+	profile->names = names;
+	if (!names)
+		return -ENOMEM;
+	auxtrace_counts__for_each(&profile->children, entry) {
+		if (profile->instances[entry->count].total)
+			*kept++ = *entry;
+	}
+	profile->children.nr = kept - profile->children.entries;
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		auxtrace_counts__for_each(tables[i], entry)
+			names[nr++] = (const char *)(uintptr_t)entry->key[2];
+	}
+	qsort(names, nr, sizeof(*names), compare_names);
+	for (size_t i = 0; i < nr; i++) {
+		if (!i || names[i] != names[profile->nr_names - 1])
+			names[profile->nr_names++] = names[i];
+	}
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		auxtrace_counts__for_each(tables[i], entry)
+			entry->key[2] =
+				auxtrace_bisect(0, profile->nr_names, n,
+						strcmp(names[n],
+						       (const char *)(uintptr_t)entry->key[2]) >=
+						0);
+		auxtrace_counts__sort(tables[i]);
+	}
+	auxtrace_counts__sort(&profile->lines);
+	return 0;
+}
+
+int auxtrace_source_profile__count(struct auxtrace_source_profile *profile,
+				   const struct auxtrace_ran *ran,
+				   const struct auxtrace_binary *binary)
+{
+	struct copy *copies = calloc(profile->map.nr_scopes + 1, sizeof(*copies));
+	int err = !copies ? -ENOMEM : auxtrace_counts__init(&profile->children) ?:
+		  auxtrace_counts__init(&profile->lines) ?:
+		  auxtrace_counts__init(&profile->targets);
+
+	profile->nr = 1;
+	err = err ?: find_instances(profile, copies) ?: count_lines(profile, ran, binary, copies);
+	for (u32 i = 1; !err && i < profile->map.nr_scopes; i++) {
+		if (copies[i].function == i)
+			err = count_calls(profile, ran, binary, copies, i);
+	}
+	free(copies);
+	return err ?: sort(profile) ?: !!profile->children.nr;
+}
+
+void auxtrace_source_profile__exit(struct auxtrace_source_profile *profile)
+{
+	auxtrace_source_map__exit(&profile->map);
+	auxtrace_counts__exit(&profile->children);
+	auxtrace_counts__exit(&profile->lines);
+	auxtrace_counts__exit(&profile->targets);
+	free(profile->instances);
+	free(profile->names);
 }
 
 static void write_spot(u64 spot, int depth, FILE *out)
@@ -190,59 +198,37 @@ static void write_spot(u64 spot, int depth, FILE *out)
 	fputs(": ", out);
 }
 
-/* Returns the number of those inside @parent that ran. */
-static int write_children(const struct reader *reader, u32 parent, int depth, FILE *out)
+static void write_children(const struct auxtrace_source_profile *profile, u32 parent, int depth,
+			   FILE *out)
 {
-	const struct auxtrace_counts *children = &reader->children, *lines = &reader->lines;
-	const struct auxtrace_count *child = auxtrace_counts__from(children, parent, 0), *line;
-	int nr = 0;
+	const struct auxtrace_count *child, *line, *target;
 
-	for (; child < auxtrace_counts__from(children, parent + 1, 0); child++) {
-		const struct instance *instance = &reader->instances[child->count];
+	auxtrace_counts__for_each_of(&profile->children, parent, child) {
+		const struct auxtrace_instance *instance = &profile->instances[child->count];
 
-		if (!instance->total)
-			continue;
 		if (parent)
-			write_spot(instance->spot, depth, out);
+			write_spot(child->key[1], depth, out);
 		fprintf(out, "%s:%" PRIu64, instance->name, instance->total);
 		if (!parent)
 			fprintf(out, ":%" PRIu64, instance->entries);
 		fputc('\n', out);
 
-		for (line = auxtrace_counts__from(lines, child->count, 0);
-		     line < auxtrace_counts__from(lines, child->count + 1, 0); line++) {
+		auxtrace_counts__for_each_of(&profile->lines, child->count, line) {
 			write_spot(line->key[1], depth + 1, out);
-			fprintf(out, "%" PRIu64 "\n", line->count - 1);
+			fprintf(out, "%" PRIu64, line->count - 1);
+			for (target = auxtrace_counts__from(&profile->targets, child->count,
+							    line->key[1]);
+			     target < auxtrace_counts__from(&profile->targets, child->count,
+							    line->key[1] + 1); target++)
+				fprintf(out, " %s:%" PRIu64, profile->names[target->key[2]],
+					target->count);
+			fputc('\n', out);
 		}
-		write_children(reader, child->count, depth + 1, out);
-		nr++;
+		write_children(profile, child->count, depth + 1, out);
 	}
-	return nr;
 }
 
-int auxtrace_source_profile__write(struct auxtrace_lcov *counts, const struct auxtrace_binary *binary,
-				   FILE *out)
+void auxtrace_source_profile__write_llvm(const struct auxtrace_source_profile *profile, FILE *out)
 {
-	struct reader reader = {
-		.dwarf = { .binary = binary, .take_unit = read_unit },
-		.counts = counts,
-		.nr = 1,
-	};
-	int ret = auxtrace_counts__init(&reader.children) ?: auxtrace_counts__init(&reader.lines) ?:
-		  auxtrace_dwarf__read(&reader.dwarf);
-
-	if (!ret) {
-		struct auxtrace_count *child;
-
-		/* The order of the names' addresses would differ between runs. */
-		auxtrace_counts__for_each(&reader.children, child)
-			child->key[2] = child->count;
-		auxtrace_counts__sort(&reader.children);
-		auxtrace_counts__sort(&reader.lines);
-		ret = write_children(&reader, 0, 0, out);
-	}
-	auxtrace_counts__exit(&reader.children);
-	auxtrace_counts__exit(&reader.lines);
-	free(reader.instances);
-	return ret;
+	write_children(profile, 0, 0, out);
 }

@@ -1,135 +1,281 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Count the instructions of each range under its function and the callers of that. */
+/* Open and close frames, and give each output its share. */
 #include <errno.h>
 #include <linux/kernel.h>
+#include <stdlib.h>
+#include <string.h>
 
-#include "trace-export/folded.h"
-#include "trace-export/profile.h"
+#include "trace-export/calls.h"
 #include "trace-export/stacks.h"
+#include "trace-export/text.h"
+#include "util.h"
 
-struct walk {
-	struct auxtrace_regions *regions;
-	struct auxtrace_folded *folded;
-	const char *comm;	/* NULL once it has been passed on */
-	u32 callers;		/* their node */
-	/* Of the last address that was looked up */
-	const struct auxtrace_region *region;
-	const struct auxtrace_function *function;
-};
-
-static bool look_up(struct walk *walk, u64 addr)
+int auxtrace_stacks__init(struct auxtrace_stacks *stacks)
 {
-	const struct auxtrace_region *region = auxtrace_regions__at(walk->regions, addr);
-
-	walk->region = region;
-	walk->function = region ? auxtrace_folded__function(walk->folded, region->binary,
-							    region->map, addr + region->to_place) :
-				  NULL;
-	return walk->function;
+	stacks->lost.cpu = -1;
+	return auxtrace_functions__init(&stacks->functions) ?: auxtrace_tree__init(&stacks->tree) ?:
+	       auxtrace_tree__init(&stacks->sites) ?: auxtrace_counts__init(&stacks->durations);
 }
 
-/* Calls remember their nodes, so a deep stack costs no more. */
-static int find_callers(struct walk *walk)
+void auxtrace_stacks__exit(struct auxtrace_stacks *stacks)
 {
-	size_t depth;
-	struct cs_etm_call *calls = cs_etm_position__calls(walk->regions->consumer->pos, &depth);
-	size_t known = depth;
+	auxtrace_functions__exit(&stacks->functions);
+	auxtrace_tree__exit(&stacks->tree);
+	auxtrace_tree__exit(&stacks->sites);
+	auxtrace_counts__exit(&stacks->durations);
+}
 
-	while (known && !calls[known - 1].mark)
-		known--;
-	walk->callers = known ? calls[known - 1].mark : 0;
+static void check(struct auxtrace_stacks *stacks, int err)
+{
+	stacks->err = stacks->err ?: err;
+}
 
-	for (struct cs_etm_call *call = calls + known; call < calls + depth; call++) {
-		if (look_up(walk, cs_etm_call__site(call)))
-			call->mark = auxtrace_folded__call(walk->folded, walk->callers,
-							   walk->function);
-		if (!call->mark)
-			return -ENOMEM;
-		walk->callers = call->mark;
+void auxtrace_stacks__choose(struct auxtrace_stacks *stacks, struct auxtrace_thread *thread)
+{
+	struct auxtrace_thread *old = stacks->current;
+
+	stacks->current = thread;
+	if (old == thread || !stacks->wants_calls)
+		return;
+	for (size_t i = 0; old && i < old->nr; i++)
+		old->frames[i].function->nr_open--;
+	for (size_t i = 0; thread && i < thread->nr; i++)
+		thread->frames[i].function->nr_open++;
+}
+
+/* Only time is spent in an exception that is not traced, so only then is it in the tree. */
+static void find_node(struct auxtrace_stacks *stacks, struct auxtrace_frame *frame)
+{
+	struct auxtrace_thread *thread = stacks->current;
+
+	frame->node = frame == thread->frames ? 0 : frame[-1].node;
+	if (!frame->inside || stacks->err ||
+	    (frame->kind == AUXTRACE_FRAME_EVENT && stacks->weight < AUXTRACE_TICKS))
+		return;
+	frame->node = auxtrace_tree__child(&thread->tree, frame->node,
+					   (uintptr_t)frame->function->name, 0);
+	check(stacks, frame->node ? 0 : -ENOMEM);
+}
+
+static void move_tree(struct auxtrace_stacks *stacks)
+{
+	struct auxtrace_thread *thread = stacks->current;
+	u32 top;
+
+	if (!thread->tree.nodes.nr || stacks->err)
+		return;
+	top = auxtrace_tree__child(&stacks->tree, 0, (uintptr_t)thread->comm, 0);
+	check(stacks, top ? auxtrace_tree__move(&stacks->tree, top, &thread->tree) : -ENOMEM);
+}
+
+void auxtrace_stacks__rename(struct auxtrace_stacks *stacks, const char *comm)
+{
+	struct auxtrace_thread *thread = stacks->current;
+
+	if (thread->comm && !strcmp(thread->comm, comm))
+		return;
+	comm = auxtrace__intern(stacks->functions.names, *comm ? comm : "_", "");
+	check(stacks, comm ? 0 : -ENOMEM);
+	if (!comm || comm == thread->comm)
+		return;
+
+	move_tree(stacks);
+	thread->comm = comm;
+	for (size_t i = 0; stacks->wants_tree && i < thread->nr; i++)
+		find_node(stacks, &thread->frames[i]);
+	if (thread->track.id)
+		check(stacks, auxtrace_timeline__track(&stacks->timeline, &thread->track, comm));
+}
+
+void auxtrace_stacks__end_stretch(struct auxtrace_stacks *stacks)
+{
+	struct auxtrace_thread *thread = stacks->current;
+
+	move_tree(stacks);
+	thread->stretch = 0;
+	thread->free_from = thread->now.time;
+	thread->rooted = false;
+	thread->revealing = false;
+}
+
+void auxtrace_stacks__forget(struct auxtrace_stacks *stacks, struct auxtrace_thread *thread)
+{
+	auxtrace_stacks__choose(stacks, thread);
+	while (thread->nr)
+		auxtrace_stacks__close(stacks, false);
+	move_tree(stacks);
+	stacks->current = NULL;
+	auxtrace_tree__exit(&thread->tree);
+	free(thread->frames);
+	free(thread);
+}
+
+void auxtrace_stacks__reveal(struct auxtrace_stacks *stacks)
+{
+	if (stacks->wants_tree)
+		check(stacks, auxtrace_tree__uproot(&stacks->current->tree));
+}
+
+/* A reader keeps the order of slices that begin at one time, so an outer one must begin earlier. */
+void auxtrace_stacks__revealed(struct auxtrace_stacks *stacks)
+{
+	struct auxtrace_thread *thread = stacks->current;
+	bool room = thread->free_to - thread->free_from > thread->nr;
+
+	thread->revealing = false;
+	if (stacks->err)
+		return;
+	if (stacks->wants_tree)
+		auxtrace_tree__graft(&thread->tree, thread->frames[thread->nr - 1].node);
+	for (size_t i = thread->nr; i--;) {
+		struct auxtrace_frame *frame = &thread->frames[i];
+		struct auxtrace_function *function = frame->function;
+
+		frame->start = thread->stretch_start;
+		frame->since = frame->start.time;
+		if (room)
+			frame->shown_start = --thread->free_to;
+		/* Its inner calls of itself will count again, as a part of this one. */
+		if (frame->outermost && function->stretch == thread->stretch) {
+			function->total.insns -= function->recent.insns;
+			function->total.time -= function->recent.time;
+			function->stretch = 0;
+		}
 	}
-	return 0;
 }
 
-static int add(struct walk *walk, u64 nr_insns)
+struct auxtrace_frame *auxtrace_stacks__open(struct auxtrace_stacks *stacks,
+					     struct auxtrace_function *function,
+					     enum auxtrace_frame_kind kind, u32 level, bool counts)
 {
-	const char *comm = walk->comm;
+	struct auxtrace_thread *thread = stacks->current;
+	struct auxtrace_frame *frame;
 
-	if (!walk->regions->profile->wants_runs)
-		walk->region->binary->weight += nr_insns;
-	if (!walk->region->binary->wanted)
-		return 0;
-	walk->comm = NULL;
-	return auxtrace_folded__add(walk->folded, comm, walk->callers, walk->function, nr_insns);
-}
-
-/* One function can run on into the next. */
-static int count_range(struct walk *walk, const struct cs_etm_range *range, u64 nr_insns)
-{
-	u64 addr = range->start, left = range->info.size;
-	int err = 0;
-
-	while (!err && left) {
-		u64 size, share;
-
-		if (!look_up(walk, addr))
-			return -ENOMEM;
-		size = min(left, round_up(walk->function->end - addr - walk->region->to_place, 4));
-		share = nr_insns * size / left;
-		err = add(walk, share);
-		nr_insns -= share;
-		addr += size;
-		left -= size;
+	if (!function || realloc_array_as_needed(thread->frames, thread->size, thread->nr, NULL)) {
+		check(stacks, -ENOMEM);
+		return NULL;
 	}
-	return err;
-}
-
-/* Count from range @from on, while the stack and the function stay. Returns the first left. */
-static int count_in_function(struct walk *walk, const struct cs_etm_batch *batch, u32 from, u32 to)
-{
-	const struct cs_etm_range *ranges = batch->ranges;
-	const struct auxtrace_region *region;
-	u64 first, last;
-	u32 end = from;
-
-	if (!look_up(walk, ranges[from].start))
-		return -ENOMEM;
-	region = walk->region;
-	first = max(walk->function->first, region->start + region->to_place) - region->to_place;
-	last = min(walk->function->last, region->start + region->size - 1 + region->to_place) -
-	       region->to_place;
-
-	while (ranges[end].start >= first && cs_etm_range__end(&ranges[end]) - 1 <= last) {
-		if (cs_etm_range__may_change_calls(&ranges[end++]) || end == to)
-			break;
+	if (unlikely(!thread->stretch)) {
+		thread->stretch = ++stacks->nr_stretches;
+		thread->stretch_start = thread->now;
+		thread->free_to = thread->now.time;
 	}
-	if (end > from)
-		return add(walk, cs_etm_batch__insns(batch, from, end)) ?: (int)end;
-	return count_range(walk, &ranges[from], cs_etm_batch__insns(batch, from, from + 1)) ?:
-	       (int)from + 1;
-}
 
-int auxtrace_stacks__count(struct auxtrace_regions *regions, u32 from, u32 to, bool wanted,
-			   bool passed)
-{
-	const struct cs_etm_position *pos = regions->consumer->pos;
-	const struct cs_etm_batch *batch = pos->cursor.batch;
-	struct walk walk = {
-		.regions = regions,
-		.folded = regions->profile->folded,
-		.comm = auxtrace_profile__comm(regions->profile, pos->task.pid, pos->task.tid),
+	frame = &thread->frames[thread->nr];
+	*frame = (struct auxtrace_frame) {
+		.function = function,
+		.start = thread->now,
+		.since = thread->now.time,
+		.shown_start = thread->now.time,
+		.level = level,
+		.kind = kind,
+		.whole = counts,
+		.wanted = stacks->wanted,
+		.inside = function->chosen || (thread->nr && frame[-1].inside),
+		.outermost = stacks->wants_calls && !function->nr_open++,
 	};
-	int ret = 0;
+	thread->nr++;
+	function->calls += counts && frame->wanted && frame->inside;
+	if (stacks->wants_tree)
+		find_node(stacks, frame);
+	return frame;
+}
 
-	for (; from < to; from = ret) {
-		const struct cs_etm_range *range = &batch->ranges[from];
+static void add_track(struct auxtrace_stacks *stacks, struct auxtrace_track *track,
+		      const char *name)
+{
+	if (!track->id)
+		check(stacks, auxtrace_timeline__track(&stacks->timeline, track, name));
+}
 
-		ret = passed && cs_etm_range__may_change_calls(range - 1) ?
-		      cs_etm_stack__branch(pos->stack, range - 1, range->start) : 0;
-		if (!ret && wanted)
-			ret = find_callers(&walk) ?: count_in_function(&walk, batch, from, to);
-		if (ret < 0)
-			return ret;
-		ret = ret ?: (int)from + 1;
+/* Whether a frame is shown is known at its end. Then those outside it are too. */
+static void begin_frames(struct auxtrace_stacks *stacks)
+{
+	struct auxtrace_thread *thread = stacks->current;
+
+	add_track(stacks, &thread->track, thread->comm);
+	for (; thread->nr_offered < thread->nr; thread->nr_offered++) {
+		struct auxtrace_frame *frame = &thread->frames[thread->nr_offered];
+		const struct auxtrace_binary *binary = frame->function->binary;
+
+		if (!frame->inside || (binary && !binary->wanted) ||
+		    thread->nr_shown == (stacks->max_stack ?: ~0U))
+			continue;
+		check(stacks, auxtrace_timeline__begin(&stacks->timeline, &thread->track,
+						       frame->function, &frame->shown_start));
+		frame->begun = !stacks->err;
+		thread->nr_shown++;
 	}
-	return 0;
+}
+
+static void add_total(struct auxtrace_function *function, u64 stretch, struct auxtrace_cost cost)
+{
+	if (function->stretch != stretch)
+		function->recent = (struct auxtrace_cost) {};
+	function->stretch = stretch;
+	function->recent.insns += cost.insns;
+	function->recent.time += cost.time;
+	function->total.insns += cost.insns;
+	function->total.time += cost.time;
+}
+
+void auxtrace_stacks__close(struct auxtrace_stacks *stacks, bool ended)
+{
+	struct auxtrace_thread *thread = stacks->current;
+	struct auxtrace_frame *frame = &thread->frames[thread->nr - 1];
+	struct auxtrace_function *function = frame->function;
+	struct auxtrace_cost cost = { thread->now.insns - frame->start.insns,
+				      thread->now.time - frame->start.time };
+	bool counts = frame->inside && (frame->wanted || cost.insns);
+	u64 duration = frame->before + cost.time;
+
+	if (stacks->timeline.out && counts && cost.time >= stacks->timeline.min_duration)
+		begin_frames(stacks);
+	if (frame->begun) {
+		auxtrace_timeline__end(&stacks->timeline, &thread->track, function,
+				       frame->shown_start, thread->now.time);
+		thread->nr_shown--;
+	}
+	thread->nr--;
+	thread->nr_offered = min(thread->nr_offered, thread->nr);
+
+	function->nr_open -= stacks->wants_calls;
+	if (!stacks->wants_calls || !counts)
+		return;
+	if (frame->outermost)
+		add_total(function, thread->stretch, cost);
+	if (duration > function->slowest.time || !function->slowest.path)
+		function->slowest = (struct auxtrace_slowest) {
+			duration, frame->since, thread->now.time, thread->track.tid, stacks->path,
+		};
+	if (ended && frame->whole)
+		check(stacks, auxtrace_calls__add(&stacks->durations, function, duration));
+}
+
+void auxtrace_stacks__back(struct auxtrace_stacks *stacks, u64 time)
+{
+	struct auxtrace_thread *thread = stacks->current;
+	u64 since = thread->off_since;
+
+	thread->off_since = 0;
+	if (!since || !thread->nr || stacks->unit < AUXTRACE_TICKS ||
+	    time <= max(since, thread->now.time))
+		return;
+	auxtrace_stacks__spend(stacks, 0, 0, since);
+	if (!auxtrace_stacks__open(stacks, auxtrace_functions__event(&stacks->functions, "off CPU"),
+				   AUXTRACE_FRAME_EVENT, 0, true))
+		return;
+	auxtrace_stacks__spend(stacks, 0, 0, time);
+	auxtrace_stacks__close(stacks, true);
+}
+
+void auxtrace_stacks__lose(struct auxtrace_stacks *stacks, struct auxtrace_thread *thread,
+			   const char *cause, u64 time)
+{
+	struct auxtrace_track *track = thread ? &thread->track : &stacks->lost;
+	char text[128];
+
+	scnprintf(text, sizeof(text), "Trace lost: %s", cause);
+	add_track(stacks, track, thread ? thread->comm : "Lost trace");
+	auxtrace_timeline__instant(&stacks->timeline, track, text, time);
 }

@@ -13,9 +13,8 @@
 #include "util.h"
 
 #define MAX_ROWS	12
-#define PLAIN		"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789_-+.,/:=@"
 
-/* In a command, %p is the profile, %b the binary and %n its name. */
+/* In a command, %p is the profile, %b the binary, %n its name and %u the unit of weights. */
 static const struct {
 	const char *extension, *command;
 } formats[AUXTRACE_EDGES_NR] = {
@@ -28,6 +27,13 @@ static const struct {
 	[AUXTRACE_EDGES_AUTOFDO] = {
 		"autofdo", "create_gcov --profiler=text --profile=%p --binary=%b --gcov=%n.afdo",
 	},
+};
+
+static const char * const readers[AUXTRACE_NR_FILES] = {
+	[AUXTRACE_LCOV] = "genhtml -o coverage %p",
+	[AUXTRACE_FOLDED] = "flamegraph.pl --countname %u %p >flame.svg",
+	[AUXTRACE_PPROF] = "go tool pprof -top %p",
+	[AUXTRACE_TIMELINE] = "# Open %p in ui.perfetto.dev",
 };
 
 static char *path_in(const struct auxtrace_targets *targets, const char *dir, const char *extension,
@@ -55,6 +61,12 @@ char *auxtrace_targets__clang_path(const struct auxtrace_targets *targets,
 				   const struct auxtrace_binary *binary)
 {
 	return path_in(targets, targets->dirs[AUXTRACE_EDGES_LLVM], "prof", binary);
+}
+
+char *auxtrace_targets__gcov_path(const struct auxtrace_targets *targets,
+				  const struct auxtrace_binary *binary)
+{
+	return path_in(targets, targets->gcov, "gcov", binary);
 }
 
 static int by_name(const void *left, const void *right)
@@ -111,7 +123,7 @@ void auxtrace_summary__exit(struct auxtrace_summary *summary)
 static void print_files(const struct auxtrace_targets *targets,
 			const struct auxtrace_summary_row *row, bool committed)
 {
-	bool missing = targets->lcov && !row->covered;
+	bool missing = targets->files[AUXTRACE_LCOV] && !row->covered;
 
 	for (int format = 0; format < AUXTRACE_EDGES_NR; format++) {
 		char *path = row->written[format] && committed ?
@@ -128,14 +140,22 @@ static void print_files(const struct auxtrace_targets *targets,
 		fprintf(stderr, " %s", path ?: "");
 		free(path);
 	}
-	if (row->covered && committed)
-		fprintf(stderr, " %s", targets->lcov);
-	if (targets->folded && committed)
-		fprintf(stderr, " %s", targets->folded);
+	if (row->gcc && committed) {
+		char *path = auxtrace_targets__gcov_path(targets, row->binary);
+
+		fprintf(stderr, " %s (for gcc %d)", path ?: "", row->gcc);
+		free(path);
+	}
+	missing |= targets->gcov && !row->gcc;
+	for (int file = row->covered ? 0 : AUXTRACE_LCOV + 1; committed && file < AUXTRACE_NR_FILES;
+	     file++) {
+		if (targets->files[file])
+			fprintf(stderr, " %s", targets->files[file]);
+	}
 
 	if (missing && row->binary->why_unusable)
 		fprintf(stderr, " (%s)", row->binary->why_unusable);
-	else if ((targets->lcov && !row->covered) ||
+	else if ((targets->files[AUXTRACE_LCOV] && !row->covered) || (targets->gcov && !row->gcc) ||
 		 (row->binary->module && row->written[AUXTRACE_EDGES_LLVM] && !row->for_clang))
 		fputs(" (no DWARF)", stderr);
 	else if (missing)
@@ -169,66 +189,92 @@ void auxtrace_summary__print_table(const struct auxtrace_summary *summary, bool 
 			"...", rest, 100.0 * rest / summary->total, summary->nr_rows - nr);
 }
 
-/* As one word for the shell, and never as an option */
-static void print_word(const char *word)
+static void print_command(struct auxtrace_summary *summary, const char *command,
+			  const char *profile, const struct auxtrace_binary *binary)
 {
-	bool plain = !word[strspn(word, PLAIN)];
+	const struct auxtrace_stacks *stacks = summary->profile->stacks;
 
-	fputs(*word == '-' && word[1] ? "./" : "", stderr);
-	fputs(plain ? "" : "'", stderr);
-	for (; *word; word++) {
-		if (*word == '\'')
-			fputs("'\\''", stderr);
-		else
-			fputc((unsigned char)*word < ' ' ? '?' : *word, stderr);
-	}
-	fputs(plain ? "" : "'", stderr);
-}
-
-static void print_command(const char *command, const char *profile,
-			  const struct auxtrace_binary *binary)
-{
+	fputs(summary->said_next ? "" : "Next:\n", stderr);
+	summary->said_next = true;
 	fputs("  ", stderr);
 	for (; *command; command++) {
 		if (*command != '%')
 			fputc(*command, stderr);
 		else if (*++command == 'p')
-			print_word(profile);
+			auxtrace__print_word(profile, stderr);
+		else if (*command == 'u')
+			fputs(summary->profile->sampled ? stacks->by_latency ? "cycles" :
+			      "samples" : auxtrace_unit__name(stacks->weight < AUXTRACE_TICKS ?
+							      stacks->weight : stacks->unit),
+			      stderr);
 		else
-			print_word(*command == 'b' ? binary->path : binary->name);
+			auxtrace__print_word(*command == 'b' ? binary->path : binary->name, stderr);
 	}
 	fputc('\n', stderr);
 }
 
-/* The busiest, but a program is more likely to be the user's than a library is. */
+static bool is_readable(const struct auxtrace_binary *binary, int format)
+{
+	return format == AUXTRACE_EDGES_BOLT ? binary->has_symbols : binary->has_dwarf;
+}
+
+/* The busiest that the format's reader takes, unless that did next to nothing; else the busiest */
 static const struct auxtrace_binary *example(const struct auxtrace_summary *summary, int format)
 {
-	const struct auxtrace_binary *library = NULL;
+	const struct auxtrace_binary *busiest = NULL;
 
 	for (size_t i = 0; i < summary->nr_rows; i++) {
 		const struct auxtrace_binary *binary = summary->rows[i].binary;
 
 		if (!summary->rows[i].written[format] || binary->module)
 			continue;
-		if (!strstr(binary->name, ".so") && *binary->name != '[')
+		busiest = busiest ?: binary;
+		if (is_readable(binary, format) && binary->weight >= busiest->weight / 100)
 			return binary;
-		library = library ?: binary;
 	}
-	return library;
+	return busiest;
 }
 
-void auxtrace_summary__print_next(const struct auxtrace_summary *summary)
+static void print_reader(struct auxtrace_summary *summary, int format)
+{
+	const struct auxtrace_targets *targets = summary->targets;
+	const struct auxtrace_binary *binary = example(summary, format);
+	char *path = binary ? auxtrace_targets__path(targets, format, binary) : NULL;
+	const char *command = formats[format].command;
+
+	if (!path)
+		return;
+	if (!is_readable(binary, format))
+		command = format == AUXTRACE_EDGES_BOLT ?
+			  "perf2bolt --pa --allow-stripped -p %p -o %n.fdata %b" :
+			  "# %n did the work, but has no DWARF. Compile it with -g, and do not strip it.";
+	else if (format == AUXTRACE_EDGES_LLVM && targets->contexts)
+		command = "llvm-profgen --perfscript=%p --binary=%b --output=%n.prof";
+	print_command(summary, command, path, binary);
+	if (format == AUXTRACE_EDGES_AUTOFDO && !targets->file_offsets &&
+	    binary->first_load != binary->segments->address - binary->segments->offset)
+		print_command(summary,
+			      "# That is for AutoFDO 0.19. For a newer one, convert with --file-offsets.",
+			      NULL, NULL);
+	free(path);
+}
+
+void auxtrace_summary__print_next(struct auxtrace_summary *summary)
 {
 	const struct auxtrace_targets *targets = summary->targets;
 
-	fputs("Next:\n", stderr);
-	for (int format = 0; format < AUXTRACE_EDGES_NR; format++) {
-		const struct auxtrace_binary *binary = example(summary, format);
-		char *path = binary ? auxtrace_targets__path(targets, format, binary) : NULL;
+	for (int format = 0; format < AUXTRACE_EDGES_NR; format++)
+		print_reader(summary, format);
+	for (size_t i = 0; i < summary->nr_rows; i++) {
+		char *path = summary->rows[i].gcc ?
+			     auxtrace_targets__gcov_path(targets, summary->rows[i].binary) : NULL;
 
-		if (path)
-			print_command(formats[format].command, path, binary);
+		if (!path)
+			continue;
+		print_command(summary, "# Compile %n again, with -fauto-profile=%p", path,
+			      summary->rows[i].binary);
 		free(path);
+		break;
 	}
 	for (size_t i = 0; i < summary->nr_rows; i++) {
 		char *path = summary->rows[i].for_clang ?
@@ -236,13 +282,20 @@ void auxtrace_summary__print_next(const struct auxtrace_summary *summary)
 
 		if (!path)
 			continue;
-		print_command("make LLVM=1 CLANG_AUTOFDO_PROFILE=$(realpath %p) modules", path, NULL);
+		print_command(summary, "make LLVM=1 CLANG_AUTOFDO_PROFILE=$(realpath %p) modules",
+			      path, NULL);
 		free(path);
 		break;
 	}
-	if (targets->lcov)
-		print_command("genhtml -o coverage %p", targets->lcov, NULL);
-	if (targets->folded)
-		print_command("flamegraph.pl --countname instructions %p >flame.svg",
-			      targets->folded, NULL);
+	for (int file = 0; file < AUXTRACE_NR_FILES; file++) {
+		const char *command = readers[file];
+
+		if (file == AUXTRACE_LCOV && summary->lacks_sources)
+			command =
+				"# genhtml needs the sources. Run it where they are, or convert with --source-prefix.";
+		else if (file == AUXTRACE_LCOV && targets->branch_coverage)
+			command = "genhtml --branch-coverage -o coverage %p";
+		if (targets->files[file] && command)
+			print_command(summary, command, targets->files[file], NULL);
+	}
 }

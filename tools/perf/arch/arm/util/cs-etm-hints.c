@@ -30,7 +30,8 @@ static void hint_path(const char *sink)
 {
 	/* The driver names each TRBE after its CPU. */
 	if (strstarts(sink, "trbe"))
-		hint("sink \"%s\" serves one CPU only; name no sink, and each CPU uses its own", sink);
+		hint("sink \"%s\" serves one CPU only; name no sink, and each CPU uses its own",
+		     sink);
 	else
 		hint("sink \"%s\" has no path from a traced CPU; name another sink, or pick CPUs with -C",
 		     sink);

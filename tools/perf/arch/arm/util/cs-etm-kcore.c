@@ -64,8 +64,8 @@ static bool open_kcore(struct kcore *kcore, const char *path)
 	bool is_64_bit = false;
 
 	kcore->fd = open(path, O_RDONLY | O_CLOEXEC);
-	return kcore->fd >= 0 && !file__read_maps(kcore->fd, true, add_segment, kcore, &is_64_bit) &&
-	       is_64_bit;
+	return kcore->fd >= 0 &&
+	       !file__read_maps(kcore->fd, true, add_segment, kcore, &is_64_bit) && is_64_bit;
 }
 
 static void close_kcore(struct kcore *kcore)
@@ -79,7 +79,8 @@ static bool read_kcore(const struct kcore *kcore, u64 addr, void *buf, size_t si
 {
 	for (const struct segment *s = kcore->segments; s < kcore->segments + kcore->nr; s++) {
 		if (addr - s->start < s->size && size <= s->size - (addr - s->start))
-			return pread(kcore->fd, buf, size, s->offset + addr - s->start) == (ssize_t)size;
+			return pread(kcore->fd, buf, size, s->offset + addr - s->start) ==
+			       (ssize_t)size;
 	}
 	return false;
 }
@@ -180,7 +181,8 @@ static bool save_page(struct kernel_watch *watch, u64 addr)
 
 	while (first < end && (now[first] == then[first] || !a64_is_code(le32_to_cpu(now[first]))))
 		first++;
-	while (first < end && (now[end - 1] == then[end - 1] || !a64_is_code(le32_to_cpu(now[end - 1]))))
+	while (first < end &&
+	       (now[end - 1] == then[end - 1] || !a64_is_code(le32_to_cpu(now[end - 1]))))
 		end--;
 	if (first < end)
 		write_change(watch, KCORE_CHANGE_TEXT, addr + 4 * first, "", now + first,
@@ -238,8 +240,8 @@ static void free_watch(struct kernel_watch *watch)
 	free(watch);
 }
 
-struct kernel_watch *arch_record__watch_kernel(struct evlist *evlist, const struct record_opts *opts,
-					       const char *dir)
+struct kernel_watch *arch_record__watch_kernel(struct evlist *evlist,
+					       const struct record_opts *opts, const char *dir)
 {
 	const struct kcore_changes_header header = {
 		KCORE_CHANGES_MAGIC, cpu_to_le64(KCORE_CHANGES_VERSION),
