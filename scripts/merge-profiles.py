@@ -6,10 +6,15 @@
 """
 
 import re
+import subprocess
 import sys
 import tarfile
-from collections import defaultdict
+import tempfile
+from collections import Counter, defaultdict
 from pathlib import Path
+from typing import Iterator
+
+import gcov
 
 # The text of a line before its counts, and the counts
 Counts = dict[bytes, list[int]]
@@ -55,20 +60,57 @@ def render(counts: Counts, suffix: str) -> bytes:
             + b"%d\n" % len(branches) + lines(branches, b":"))
 
 
-def main(folder: str, *parts: str) -> None:
-    files: dict[Path, Counts] = defaultdict(dict)
-    for part in parts:
-        with tarfile.open(part) as tar:
-            for member in tar:
-                path = Path(folder, Path(member.name).name)
-                file = tar.extractfile(member) if member.isfile() else None
-                if file:
-                    add(files[path], path.suffix, file.read())
-    if not files:
-        sys.exit("merge-profiles: no recording had anything to write")
+def with_contexts(header: bytes, texts: Iterator[bytes]) -> bytes:
+    """A sample is a line with its count, its stack and its branches."""
+    counts: Counter[bytes] = Counter()
+    for text in texts:
+        for count, rest in re.findall(rb"^(\d+)\n((?:\s.*\n)+)", text, re.M):
+            counts[rest] += int(count)
+    return header + b"".join(b"%d\n%s" % (counts[rest], rest)
+                             for rest in sorted(counts))
 
-    for path, counts in files.items():
-        Path(f"{path}~").write_bytes(render(counts, path.suffix))
+
+def merge(suffix: str, paths: list[Path]) -> bytes:
+    if suffix == ".pprof":
+        return subprocess.check_output(["go", "tool", "pprof", "-proto",
+                                        "-symbolize=none", *paths])
+    if suffix == ".prof":
+        return subprocess.check_output(["llvm-profdata", "merge", "--sample",
+                                        "--text", *paths])
+    texts = (path.read_bytes() for path in paths)
+    if suffix == ".gcov":
+        profile = gcov.Profile()
+        for text in texts:
+            profile.add(text)
+        return profile.render()
+    with paths[0].open("rb") as first:
+        header = first.readline()
+    if header.startswith(b"PERF_RECORD_MMAP2 ") and suffix == ".llvm":
+        return with_contexts(header, texts)
+    counts: Counts = {}
+    for text in texts:
+        add(counts, suffix, text)
+    return render(counts, suffix)
+
+
+def main(folder: str, *parts: str) -> None:
+    files: dict[Path, list[Path]] = defaultdict(list)
+    with tempfile.TemporaryDirectory(dir=folder) as unpacked:
+        for part in parts:
+            with tarfile.open(part) as tar:
+                for member in tar:
+                    path = Path(folder, Path(member.name).name)
+                    file = tar.extractfile(member) if member.isfile() else None
+                    if file:
+                        copy = Path(unpacked,
+                                    f"{len(files[path])}.{path.name}")
+                        copy.write_bytes(file.read())
+                        files[path].append(copy)
+        if not files:
+            sys.exit("merge-profiles: no recording had anything to write")
+        for path, copies in files.items():
+            Path(f"{path}~").write_bytes(merge(path.suffix, copies))
+
     for path in files:
         Path(f"{path}~").replace(path)
     print(f"Merged {len(parts)} recordings into {len(files)} files")
@@ -77,5 +119,5 @@ def main(folder: str, *parts: str) -> None:
 if __name__ == "__main__":
     try:
         main(*sys.argv[1:])
-    except (OSError, tarfile.TarError) as error:
+    except (OSError, tarfile.TarError, subprocess.SubprocessError) as error:
         sys.exit(f"merge-profiles: {error}")

@@ -99,6 +99,33 @@ killed_and_resumed()
 	has err 'other recordings'
 }
 
-BASES=${BASES##*[[:space:]]} \
-	check_bases "two hosts give one machine's result, after a job is killed and resumed" \
-	killed_and_resumed
+# What the merger makes of one machine's files is the same, in the merger's own order.
+newer_formats()
+{
+	local gcc options
+
+	program debug '-O2 -g -static'
+	generate 'exec /debug; log debug.log; run'
+	cp perf.data again.data
+	start_hosts
+	for gcc in 11 12 16; do
+		options=(--symfs "$PWD/root" --contexts --gcc-version "$gcc")
+		PATH=$("$TOP/scripts/get-go"):$PATH GCOV=1 PPROF=1 \
+			"$TOP/scripts/fleet-convert" hosts fleet$gcc perf.data again.data -- "${options[@]}"
+		convert -i perf.data -i again.data --with-build-id --to-gcov out --to-llvm out "${options[@]}"
+		mkdir wanted$gcc
+		tar -cf one.tar -C out .
+		"$TOP/scripts/merge-profiles.py" wanted$gcc one.tar
+		same 'size of the profile' "$(cat fleet$gcc/*.gcov | wc -c)" "$(cat out/*.gcov | wc -c)"
+		cmp fleet$gcc/*.gcov wanted$gcc/*.gcov
+		cmp fleet$gcc/*.llvm wanted$gcc/*.llvm
+	done
+	go tool pprof -top fleet12/stacks.pprof >top
+	has top " of $((2 * $(count debug.log))) total"
+	"${CROSS}gcc" -O2 -g -fauto-profile="$(echo fleet12/*.gcov)" -fdump-ipa-afdo=dump -c "$TOP/tests/profile/app.c"
+	has dump '<bb 3> \[count: 200\]'
+}
+
+BASES=${BASES##*[[:space:]]}
+check_bases "two hosts give one machine's result, after a job is killed and resumed" killed_and_resumed
+check_bases "gcc's profile, contexts and pprof are merged too" newer_formats
