@@ -232,6 +232,12 @@ summary()
 		      awk '{ print $1 }' | xargs)" 'Binary app Some Overflow Next perf2bolt'
 	"$PERF" data convert -h 2>usage || true
 	has usage -to-bolt
+
+	generate "$APP" 'elf /lib.so 0x800000; lib: nop; b lib' "exec /app; mmap /lib.so; $(spin 1)" \
+		'sync lib; atoms E times=1000'
+	convert --to-bolt out --to-llvm out
+	has err 'perf2bolt .* out/lib.so.bolt'
+	has err 'lib.so did the work, but has no DWARF'
 }
 
 check_bases "it ends with the table, the losses and the next command" summary

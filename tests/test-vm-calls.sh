@@ -91,6 +91,8 @@ goroutines()
 		'main.consume main.main main.produce'
 	lacks folded 'main\.(produce|consume|main);.*;main\.(produce|consume|main)[; ]'
 	same 'depth of descend' "$(awk '{ n = gsub(/main.descend/, ""); most = n > most ? n : most } END { print most }' folded)" 41
+	convert --to-lcov info --dsos workers
+	has info '^FNDA:101,main.spin$'
 }
 
 only_middle()
