@@ -40,18 +40,12 @@ struct walk {
 static int add(struct code_kernel *kernel, u32 space, u32 nr, u64 start, u64 size, u64 offset,
 	       struct code_image *image)
 {
-	struct code_mapping mapping = {
-		.start = start,
-		.last = start + min(size, ~start) - 1,
-		.offset = offset,
-		.image = image,
-		.event = nr,
-		/* A BPF program that is loaded later fills a hole in the copy. */
-		.yields = kernel->adding_copy,
-	};
+	struct code_mapping mapping = code_mapping__of(nr, start, size, offset, image);
 
 	if (!image)
 		return -ENOMEM;
+	/* A BPF program that is loaded later fills a hole in the copy. */
+	mapping.yields = kernel->adding_copy;
 	return size && ~start ? code_spaces__map(&kernel->code->spaces, space, &mapping) : 0;
 }
 

@@ -55,6 +55,19 @@ struct code_mapping {
 	u32 order, program;
 };
 
+/* A mapping must end before the last address, so a longer one is cut. */
+static inline struct code_mapping code_mapping__of(u32 event, u64 start, u64 size, u64 offset,
+						   struct code_image *image)
+{
+	return (struct code_mapping) {
+		.start = start,
+		.last = start + (size < ~start ? size : ~start) - 1,
+		.offset = offset,
+		.image = image,
+		.event = event,
+	};
+}
+
 /* From @event on, a thread belongs to this process. */
 struct code_owner {
 	pid_t pid;

@@ -153,20 +153,13 @@ static int add_comm(struct code_tracker *tracker, const struct perf_record_comm 
 static int add_mapping(struct code_tracker *tracker, u32 space, u32 nr, u64 start, u64 size,
 		       u64 offset, struct code_image *image)
 {
-	struct code_mapping mapping = {
-		.start = start,
-		/* A mapping must end before the last address. */
-		.last = start + min(size, ~start) - 1,
-		.offset = offset,
-		.image = image,
-		.event = nr,
-		/* It runs next to nothing, which must not cost the workload its first buffer. */
-		.yields = space == tracker->launcher,
-		.undated = tracker->undated,
-	};
+	struct code_mapping mapping = code_mapping__of(nr, start, size, offset, image);
 
 	if (!image)
 		return -ENOMEM;
+	/* It runs next to nothing, which must not cost the workload its first buffer. */
+	mapping.yields = space == tracker->launcher;
+	mapping.undated = tracker->undated;
 	mapping.anonymous = !image->read;
 	mapping.jitted = code_is_jitted(image->name);
 	return size && ~start ? code_spaces__map(&tracker->code.spaces, space, &mapping) : 0;
