@@ -53,8 +53,7 @@ static int accept_source(struct auxtrace_consumer *kind, bool kernel_time, bool 
 	const char *why = NULL;
 
 	if (profile->spe.csv || profile->spe.hotspots || (stacks && stacks->needs_samples))
-		why =
-			"--to-csv, --to-hotspots and --weight samples or latency need SPE. Record with -e arm_spe//.";
+		why = "--to-csv, --to-hotspots and --weight samples or latency need SPE. Record with -e arm_spe//.";
 	else if (!stacks || !auxtrace_stacks__timed(stacks))
 		return 0;
 	else if (stacks->weight == AUXTRACE_CYCLES && !cycles)

@@ -55,4 +55,15 @@ static inline size_t auxtrace_source_map__from(const struct auxtrace_source_map 
 	return at - (at && map->rows[at - 1].end > addr);
 }
 
+/* The row that holds @addr, or NULL if none does or it has no line */
+static inline const struct auxtrace_row *
+auxtrace_source_map__line(const struct auxtrace_source_map *map, u64 addr)
+{
+	size_t at = auxtrace_source_map__from(map, addr);
+
+	if (at == map->nr_rows || map->rows[at].start > addr || !map->rows[at].line)
+		return NULL;
+	return &map->rows[at];
+}
+
 #endif /* __PERF_TRACE_EXPORT_SOURCE_MAP_H */

@@ -101,10 +101,9 @@ static int count_calls(struct auxtrace_source_profile *profile, const struct aux
 
 	for (; !err && call < auxtrace_counts__from(&ran->calls, binary->place, entry + 1);
 	     call++) {
-		size_t at = auxtrace_source_map__from(map, call->key[2]);
-		const struct auxtrace_row *row = &map->rows[at];
+		const struct auxtrace_row *row = auxtrace_source_map__line(map, call->key[2]);
 
-		if (at < map->nr_rows && row->start <= call->key[2] && row->scope && row->line)
+		if (row && row->scope)
 			err = auxtrace_counts__add(&profile->targets, copies[row->scope].instance,
 						   spot_of(profile, row->line,
 							   row->scope, row->discriminator),

@@ -106,19 +106,19 @@ static int join_lines(const struct auxtrace_spe *spe, const struct auxtrace_rank
 		const struct auxtrace_function *function =
 			site->function ?: auxtrace_functions__entered(functions, site->binary, 0);
 		u64 addr = site->place - site->binary->place;
-		struct auxtrace_row row = {};
+		const struct auxtrace_row *row = NULL;
 
 		if (!map || !function)
 			return -ENOMEM;
-		if (auxtrace_binary__address(site->binary, site->place, &addr)) {
-			size_t at = auxtrace_source_map__from(map, addr);
-
-			if (at < map->nr_rows && map->rows[at].start <= addr && map->rows[at].line)
-				row = map->rows[at];
-		}
-		*has_lines |= !!row.line;
-		err = add(lines, (uintptr_t)function, (uintptr_t)row.file,
-			  row.line ?: site->binary->place ? addr : 0, &sites->rows[i]);
+		if (auxtrace_binary__address(site->binary, site->place, &addr))
+			row = auxtrace_source_map__line(map, addr);
+		*has_lines |= !!row;
+		if (row)
+			err = add(lines, (uintptr_t)function, (uintptr_t)row->file, row->line,
+				  &sites->rows[i]);
+		else
+			err = add(lines, (uintptr_t)function, 0, site->binary->place ? addr : 0,
+				  &sites->rows[i]);
 	}
 	return err;
 }
