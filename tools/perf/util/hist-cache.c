@@ -1,20 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Decide which samples are equal under the sort keys in use, and keep their entries. */
+#include <linux/kernel.h>
 #include <string.h>
 
 #include "debug.h"
 #include "hist.h"
 #include "hist-cache.h"
 #include "machine.h"
-#include "map.h"
 #include "sample.h"
 #include "sort.h"
+
+/* The sort keys of memory mode that look only at the data source, with what they compare */
+static const struct {
+	const char *name;
+	union perf_mem_data_src bits;
+} source_keys[] = {
+	{ "Memory access", { .mem_lvl = 0x3fff } },
+	{ "TLB access", { .mem_dtlb = 0x7f } },
+	{ "Snoop", { .mem_snoop = 0x1f } },
+	{ "Locked", { .mem_lock = 0x3 } },
+	{ "Blocked", { .mem_blk = 0x7 } },
+};
 
 static void release(void *value)
 {
 	struct cached_entry *entry = value;
 
-	map__put(entry->al.map);
+	if (entry->repeats.nr)
+		hist_entry__add_repeats(entry->he, &entry->al, &entry->repeats);
 }
 
 /* Does the thread and the address of a sample, or else its cache key, settle this sort key? */
@@ -28,17 +41,23 @@ static bool covers(struct hist_cache *cache, struct perf_hpp_fmt *fmt)
 		return cache->by_cpu = true;
 	if (!strcmp(fmt->name, "Time"))
 		return cache->by_time = true;
-	return perf_hpp__is_comm_entry(fmt) || perf_hpp__is_thread_entry(fmt) ||
-	       perf_hpp__is_dso_entry(fmt) || perf_hpp__is_sym_entry(fmt) ||
-	       perf_hpp__is_srcline_entry(fmt) || perf_hpp__is_srcfile_entry(fmt);
+	if (perf_hpp__is_thread_entry(fmt))
+		return cache->by_thread = true;
+	for (size_t i = 0; i < ARRAY_SIZE(source_keys); i++) {
+		if (!strcmp(fmt->name, source_keys[i].name))
+			return cache->by_source.val |= source_keys[i].bits.val;
+	}
+	return perf_hpp__is_comm_entry(fmt) || perf_hpp__is_dso_entry(fmt) ||
+	       perf_hpp__is_sym_entry(fmt) || perf_hpp__is_srcline_entry(fmt) ||
+	       perf_hpp__is_srcfile_entry(fmt);
 }
 
 static bool start(struct hist_cache *cache)
 {
 	struct perf_hpp_fmt *fmt;
 
-	if (sort__mode != SORT_MODE__NORMAL || symbol_conf.res_sample ||
-	    symbol_conf.show_branchflag_count || dump_trace)
+	if ((sort__mode != SORT_MODE__NORMAL && sort__mode != SORT_MODE__MEMORY) ||
+	    symbol_conf.res_sample || symbol_conf.show_branchflag_count || dump_trace)
 		return false;
 
 	perf_hpp_list__for_each_sort_list(&perf_hpp_list, fmt) {
@@ -52,7 +71,7 @@ struct cached_entry *hist_cache__find(struct hist_cache *cache, struct machine *
 				      struct evsel *evsel, struct perf_sample *sample,
 				      int parallelism)
 {
-	struct hists *hists = evsel__hists(evsel);
+	const struct sample_owner *owner;
 	struct cached_entry *entry;
 
 	if (!cache->started)
@@ -70,24 +89,24 @@ struct cached_entry *hist_cache__find(struct hist_cache *cache, struct machine *
 	    !machine__is_host(machine) || sample_cache__rests(&cache->entries))
 		return NULL;
 
+	owner = sample_cache__owner(&cache->entries, machine, sample);
+	if (!owner)
+		return NULL;
 	entry = sample_cache__find(&cache->entries, machine, &(struct sample_key) {
 		.evsel = evsel,
+		.maps = owner->maps,
 		.ip = sample->ip,
-		.time_slice = cache->by_time ? sample->time / (symbol_conf.time_quantum ?: 1) : 0,
+		.data_src = sample->data_src & cache->by_source.val,
 		.period = sample->period,
-		.pid = sample->pid,
-		.tid = sample->tid,
+		.who = cache->by_thread ? sample->tid : (uintptr_t)owner->comm,
+		.time_slice = cache->by_time ? sample->time / (symbol_conf.time_quantum ?: 1) : 0,
 		.cpu = cache->by_cpu ? sample->cpu : 0,
 		.parallelism = parallelism,
-		/*
-		 * By symbol but not by dso, addresses without a symbol have no consistent
-		 * order. Any new entry can then change which one a search ends at.
-		 */
-		.nr_entries = hists__has(hists, sym) && !hists__has(hists, dso) ?
-			      hists->nr_entries : 0,
 		.cpumode = sample->cpumode,
 	});
 	cache->missed = !entry;
+	if (entry)
+		hist_repeats__add(&entry->repeats, sample);
 	return entry;
 }
 
@@ -100,9 +119,9 @@ void hist_cache__add(struct hist_cache *cache, struct hist_entry *he, struct add
 	cache->missed = false;
 
 	entry = sample_cache__add(&cache->entries, sizeof(*entry));
-	*entry = (struct cached_entry) { he, *al };
+	*entry = (struct cached_entry) { .he = he, .al = *al };
 	entry->al.thread = NULL;
-	entry->al.map = map__get(al->map);
+	entry->al.map = NULL;
 }
 
 void hist_cache__exit(struct hist_cache *cache)

@@ -8,22 +8,16 @@
 #include <string.h>
 
 #include "line-cache.h"
+#include "sample.h"
 #include "symbol_conf.h"
-#include "thread.h"
 
 #define MAX_LINE	(16 * 1024)
-
-static void release(void *value)
-{
-	struct cached_line *line = value;
-
-	thread__put(line->thread);
-}
 
 int line_cache__init(struct line_cache *cache, FILE *out)
 {
 	*cache = (struct line_cache) { .out = out, .new = malloc(sizeof(*cache->new) + MAX_LINE) };
-	if (cache->new && !sample_cache__init(&cache->lines, release))
+	if (cache->new && !sample_cache__init(&cache->heads, NULL) &&
+	    !sample_cache__init(&cache->lines, NULL))
 		cache->draft = fmemopen(cache->new->text, MAX_LINE, "w");
 	return cache->draft ? 0 : -ENOMEM;
 }
@@ -33,40 +27,79 @@ void line_cache__exit(struct line_cache *cache)
 	if (cache->draft)
 		fclose(cache->draft);
 	free(cache->new);
+	sample_cache__exit(&cache->heads);
 	sample_cache__exit(&cache->lines);
+}
+
+const struct cached_line *line_cache__find(struct line_cache *cache, struct machine *machine,
+					   const struct perf_sample *sample, struct sample_key *key)
+{
+	cache->owner = sample_cache__owner(&cache->heads, machine, sample);
+	if (!cache->owner)
+		return NULL;
+	cache->head = sample_cache__find(&cache->heads, machine, &(struct sample_key) {
+		.evsel = key->evsel,
+		.who = (u64)sample->pid << 32 | sample->tid,
+		.cpu = key->cpu,
+		.misc = key->misc,
+	});
+	key->cpu = 0;
+	key->maps = cache->owner->filtered ? NULL : cache->owner->maps;
+	cache->line = sample_cache__find(&cache->lines, machine, key);
+	return cache->line && (cache->head || !cache->line->has_head) ? cache->line : NULL;
 }
 
 FILE *line_cache__draft(struct line_cache *cache)
 {
 	rewind(cache->draft);
 	memset(cache->new->holes, -1, sizeof(cache->new->holes));
+	cache->new->has_head = false;
+	cache->head_size = 0;
 	cache->drafting = true;
 	return cache->draft;
+}
+
+void line_cache__end_head(struct line_cache *cache)
+{
+	if (!cache->drafting)
+		return;
+	cache->new->has_head = true;
+	cache->head_size = ftell(cache->draft);
 }
 
 bool line_cache__hole(struct line_cache *cache, enum line_hole hole)
 {
 	if (cache->drafting)
-		cache->new->holes[hole] = ftell(cache->draft);
+		cache->new->holes[hole] = ftell(cache->draft) - cache->head_size;
 	return cache->drafting;
 }
 
-struct cached_line *line_cache__add(struct line_cache *cache, struct thread *thread)
+static struct cached_line *keep(struct sample_cache *parts, const struct cached_line *new, int start,
+				int end)
 {
-	struct cached_line *new = cache->new;
-	size_t size;
+	struct cached_line *part = sample_cache__add(parts, sizeof(*part) + end - start);
+
+	*part = *new;
+	part->size = end - start;
+	memcpy(part->text, new->text + start, part->size);
+	return part;
+}
+
+const struct cached_line *line_cache__add(struct line_cache *cache)
+{
+	long size;
 
 	cache->drafting = false;
 	if (fflush(cache->draft) || ferror(cache->draft))
 		return NULL;
 	/* The stream ends its text with a zero, at the cost of the last byte if it is full. */
-	new->size = ftell(cache->draft);
-	if (new->size < 0 || new->size >= MAX_LINE)
+	size = ftell(cache->draft);
+	if (size < 0 || size >= MAX_LINE)
 		return NULL;
 
-	new->thread = thread__get(thread);
-	size = offsetof(struct cached_line, text) + new->size;
-	return memcpy(sample_cache__add(&cache->lines, size), new, size);
+	if (!cache->head && cache->new->has_head)
+		cache->head = keep(&cache->heads, cache->new, 0, cache->head_size);
+	return cache->line ?: keep(&cache->lines, cache->new, cache->head_size, size);
 }
 
 static void set_time(struct line_cache *cache, u64 time)
@@ -106,6 +139,8 @@ void line_cache__print(struct line_cache *cache, const struct cached_line *line,
 {
 	int done = 0;
 
+	if (line->has_head)
+		put(cache->out, cache->head->text, cache->head->size);
 	for (int hole = 0; hole < LINE_NR_HOLES; hole++) {
 		if (!cached_line__has(line, hole))
 			continue;

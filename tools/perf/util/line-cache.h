@@ -4,6 +4,8 @@
  *
  * The first time, perf script prints a draft of the line, with holes for what
  * differs between equal samples. Those are filled in each time it is printed.
+ * The head of a line, which tells the thread and the CPU, is kept apart from the
+ * rest, so that all threads of a process share the rest.
  */
 #ifndef __PERF_LINE_CACHE_H
 #define __PERF_LINE_CACHE_H
@@ -12,8 +14,6 @@
 #include <stdio.h>
 
 #include "sample-cache.h"
-
-struct thread;
 
 /* In the order in which they come in a line */
 enum line_hole {
@@ -24,15 +24,19 @@ enum line_hole {
 };
 
 struct cached_line {
-	struct thread *thread;
+	bool has_head;
 	int holes[LINE_NR_HOLES];	/* offsets in @text, or -1 */
 	int size;
 	char text[];
 };
 
 struct line_cache {
-	struct sample_cache lines;
+	struct sample_cache heads, lines;
+	/* Of the current sample; a part is NULL until it is known */
+	const struct sample_owner *owner;
+	const struct cached_line *head, *line;
 	bool drafting;
+	int head_size;			/* in the draft */
 	FILE *out, *draft;
 	struct cached_line *new;	/* where @draft writes to */
 	/* The last time printed, and its text */
@@ -45,12 +49,20 @@ struct line_cache {
 int line_cache__init(struct line_cache *cache, FILE *out);
 void line_cache__exit(struct line_cache *cache);
 
-/* After sample_cache__find() has missed in @cache->lines: the stream to print the line to */
+/*
+ * The line of @sample, or NULL. @key has what the line depends on but for the thread; its
+ * CPU and misc bear only on the head. Without @cache->owner, no draft must follow.
+ */
+const struct cached_line *line_cache__find(struct line_cache *cache, struct machine *machine,
+					   const struct perf_sample *sample, struct sample_key *key);
+/* After a miss: the stream to print the line to */
 FILE *line_cache__draft(struct line_cache *cache);
+/* If a line is being drafted, its head ends here. */
+void line_cache__end_head(struct line_cache *cache);
 /* If a line is being drafted, leave a hole here and return true. */
 bool line_cache__hole(struct line_cache *cache, enum line_hole hole);
 /* End the draft. Returns NULL if the line is too long to keep. */
-struct cached_line *line_cache__add(struct line_cache *cache, struct thread *thread);
+const struct cached_line *line_cache__add(struct line_cache *cache);
 
 static inline bool cached_line__has(const struct cached_line *line, enum line_hole hole)
 {

@@ -3,20 +3,24 @@
 #include <errno.h>
 #include <linux/hash.h>
 #include <linux/kernel.h>
-#include <linux/zalloc.h>
-#include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "machine.h"
+#include "sample.h"
 #include "sample-cache.h"
+#include "thread.h"
 
 /* Enough for the branches in a few megabytes of hot code. Only the pages in use take memory. */
-#define MAX_BYTES	(32 * 1024 * 1024)
+#define MAX_BYTES	(64 * 1024 * 1024)
 #define MIN_BITS	10
-#define MAX_BITS	18
+#define MAX_BITS	19
 /* A bucket for every so many bytes of entries. Too many buckets would each miss the TLB. */
 #define BUCKET_BYTES	(MAX_BYTES >> MAX_BITS)
-#define TRIAL_MISSES	(1 << 16)
+#define BLOCK_SIZE	(MAX_BYTES + (sizeof(u64) << MAX_BITS))
+#define TRIAL_MISSES	(1 << 18)
+/* A hit saves several times what a miss costs. */
+#define TRIAL_HITS	(TRIAL_MISSES / 4)
 
 struct entry {
 	u64 next;		/* in the bucket */
@@ -27,15 +31,22 @@ struct entry {
 
 int sample_cache__init(struct sample_cache *cache, void (*release)(void *value))
 {
+	void *block = mmap(NULL, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			   0);
+
+	if (block == MAP_FAILED)
+		return -ENOMEM;
+	/* Lookups are all over a large cache, and would each miss the TLB. */
+	madvise(block, BLOCK_SIZE, MADV_HUGEPAGE);
 	*cache = (struct sample_cache) {
 		.release = release,
 		.first = 1,
 		.end = 1,
 		.bits = MIN_BITS,
-		.buckets = calloc(1 << MAX_BITS, sizeof(*cache->buckets)),
-		.entries = malloc(MAX_BYTES),
+		.entries = block,
+		.buckets = block + MAX_BYTES,
 	};
-	return cache->buckets && cache->entries ? 0 : -ENOMEM;
+	return 0;
 }
 
 static struct entry *entry_at(const struct sample_cache *cache, u64 name)
@@ -48,24 +59,51 @@ static struct entry *entry_at(const struct sample_cache *cache, u64 name)
 
 static void empty(struct sample_cache *cache)
 {
-	for_each_name(name, cache)
-		cache->release(entry_at(cache, name)->value);
+	if (cache->release) {
+		for_each_name(name, cache)
+			cache->release(entry_at(cache, name)->value);
+	}
 	cache->first = cache->end;
 }
 
 void sample_cache__exit(struct sample_cache *cache)
 {
 	empty(cache);
-	zfree(&cache->buckets);
-	zfree(&cache->entries);
+	for (int i = 0; i < SAMPLE_CACHE_OWNERS; i++)
+		thread__zput(cache->owners[i].thread);
+	if (cache->entries)
+		munmap(cache->entries, BLOCK_SIZE);
+	cache->entries = NULL;
+}
+
+const struct sample_owner *sample_cache__owner(struct sample_cache *cache, struct machine *machine,
+					       const struct perf_sample *sample)
+{
+	struct sample_owner *owner = &cache->owners[sample->tid % SAMPLE_CACHE_OWNERS];
+
+	if (owner->thread && owner->tid == sample->tid && owner->pid == sample->pid &&
+	    owner->generation == machine->generation)
+		return owner;
+
+	thread__put(owner->thread);
+	owner->thread = machine__findnew_thread(machine, sample->pid, sample->tid);
+	if (!owner->thread)
+		return NULL;
+	owner->maps = thread__maps(owner->thread);
+	owner->comm = thread__comm_str(owner->thread);
+	owner->filtered = thread__is_filtered(owner->thread);
+	owner->pid = sample->pid;
+	owner->tid = sample->tid;
+	owner->generation = machine->generation;
+	return owner;
 }
 
 static u64 *bucket_of(const struct sample_cache *cache, const struct sample_key *key)
 {
-	u64 where = key->ip + ((u64)key->insn << 32) + key->evsel_word;
-	u64 who = key->tid + ((u64)key->cpu << 22) + ((u64)key->flags << 34);
-	u64 sum =
-		((where * GOLDEN_RATIO_64 + who) * GOLDEN_RATIO_32 + key->period) * GOLDEN_RATIO_32;
+	u64 what = (uintptr_t)key->evsel * GOLDEN_RATIO_64 + key->ip + ((u64)key->cpu << 44);
+	u64 who = (uintptr_t)key->maps * GOLDEN_RATIO_64 + key->who;
+	u64 when = key->time_slice * GOLDEN_RATIO_64 + key->period;
+	u64 sum = ((what * GOLDEN_RATIO_32 + who) * GOLDEN_RATIO_32 + when) * GOLDEN_RATIO_32;
 
 	return &cache->buckets[hash_64(sum + key->addr, cache->bits)];
 }
@@ -82,12 +120,12 @@ void *sample_cache__find(struct sample_cache *cache, const struct machine *machi
 	for (u64 name = *bucket_of(cache, key); name >= cache->first; name = entry->next) {
 		entry = entry_at(cache, name);
 		if (!memcmp(&entry->key, key, sizeof(*key))) {
-			cache->hits += cache->hits < TRIAL_MISSES;
+			cache->hits += cache->hits < TRIAL_HITS;
 			return entry->value;
 		}
 	}
 	if (++cache->misses == TRIAL_MISSES) {
-		cache->rest = cache->hits < TRIAL_MISSES / 2 ? 16 * TRIAL_MISSES : 0;
+		cache->rest = cache->hits < TRIAL_HITS ? 16 * TRIAL_MISSES : 0;
 		cache->hits = cache->misses = 0;
 	}
 	cache->missed = *key;

@@ -10,38 +10,53 @@
 #define __PERF_SAMPLE_CACHE_H
 
 #include <linux/types.h>
+#include <stdbool.h>
 #include <stddef.h>
 
-struct evsel;
+#define SAMPLE_CACHE_OWNERS	256
+
 struct machine;
+struct perf_sample;
+
+/* The thread of a sample, and what that has in common with others of its process */
+struct sample_owner {
+	struct thread *thread;
+	const struct maps *maps;
+	const char *comm;	/* equal names have one address */
+	bool filtered;
+
+	/* private: */
+	u32 pid, tid;
+	u64 generation;
+};
 
 /* A member that does not bear on the value is best left 0. There is no padding. */
 struct sample_key {
-	union {
-		const struct evsel *evsel;
-		u64 evsel_word;
-	};
+	const struct evsel *evsel;
+	const struct maps *maps;
 	u64 ip;
 	union {
 		u64 addr;
-		u64 time_slice;
+		u64 data_src;
 	};
 	u64 period;
-	u32 pid, tid, cpu;
+	u64 who;		/* IDs, or the address of a name */
 	union {
-		u32 flags;
-		u32 parallelism;
+		u64 time_slice;
+		struct {
+			u32 flags, insn;
+		};
 	};
+	u32 cpu;
 	union {
-		u32 insn;
-		u32 nr_entries;
+		u16 misc;
+		u16 parallelism;
 	};
-	u16 misc;
 	u8 insn_len, cpumode;
 };
 
 struct sample_cache {
-	void (*release)(void *value);	/* puts the references that a value holds */
+	void (*release)(void *value);	/* called as a value leaves; may be NULL */
 	u64 generation;
 	/*
 	 * Entries are named by the number of bytes ever added before them, so old names
@@ -54,6 +69,7 @@ struct sample_cache {
 	struct sample_key missed;
 	u32 hits, misses;		/* in this trial */
 	u32 rest;			/* samples until the next trial */
+	struct sample_owner owners[SAMPLE_CACHE_OWNERS];
 };
 
 int sample_cache__init(struct sample_cache *cache, void (*release)(void *value));
@@ -66,6 +82,9 @@ static inline bool sample_cache__rests(struct sample_cache *cache)
 	return cache->rest && cache->rest--;
 }
 
+/* It is valid until the next call of this function. NULL for want of memory. */
+const struct sample_owner *sample_cache__owner(struct sample_cache *cache, struct machine *machine,
+					       const struct perf_sample *sample);
 /* The value for @key, or NULL. A value is valid until the next call on the cache. */
 void *sample_cache__find(struct sample_cache *cache, const struct machine *machine,
 			 const struct sample_key *key);

@@ -151,6 +151,12 @@ static const u32 op_flags[][256] = {
 
 static bool warned[NR_KINDS];
 
+/* Workers ask too, but only the main thread warns. */
+static bool has_warned(unsigned int kind)
+{
+	return __atomic_load_n(&warned[kind], __ATOMIC_RELAXED);
+}
+
 static bool is_address(u8 header)
 {
 	return (header & SPE_HEADER0_MASK3) == SPE_HEADER0_ADDRESS;
@@ -336,7 +342,7 @@ static inline bool lacks_usual(const struct arm_spe_decoder *decoder, const stru
 static inline bool has_novelty(const struct packets *found)
 {
 	for (unsigned int i = 0; i < found->nr_unknown; i++) {
-		if (!warned[found->unknown[i]])
+		if (!has_warned(found->unknown[i]))
 			return true;
 	}
 	return false;
@@ -347,9 +353,9 @@ static inline void warn_of_unknown(const struct packets *found)
 	for (unsigned int i = 0; i < found->nr_unknown; i++) {
 		unsigned int kind = found->unknown[i];
 
-		if (warned[kind])
+		if (has_warned(kind))
 			continue;
-		warned[kind] = true;
+		__atomic_store_n(&warned[kind], true, __ATOMIC_RELAXED);
 
 		if (kind >= KIND_EXTENDED)
 			pr_warning("ignoring unsupported packet with extended header: 0x%x\n",
@@ -495,6 +501,8 @@ static int seek(struct arm_spe_decoder *decoder)
 	while ((decoder->pos = skip_padding(decoder, decoder->pos)) == decoder->end) {
 		int err;
 
+		if (decoder->in_worker)
+			return 0;
 		*buffer = (struct arm_spe_buffer) {};
 		decoder->pos = decoder->end = NULL;
 		err = decoder->get_trace(buffer, decoder->data);
@@ -524,7 +532,11 @@ int arm_spe_decode(struct arm_spe_decoder *decoder)
 		__builtin_prefetch(start + PREFETCH);
 		decoder->offset = decoder->buffer.offset + (start - decoder->buffer.buf);
 		ret = parse(decoder, start, &found);
+		if (decoder->in_worker && (ret || has_novelty(&found)))
+			return 0;
 		if (unlikely(ret || !is_intact(decoder, &found))) {
+			if (decoder->in_worker)
+				return 0;
 			decoder->pos = resync(decoder, start + 1);
 			decoder->dropped = decoder->pos - start;
 			return ret == -ENODATA && decoder->pos == decoder->end ? ret : -EBADMSG;

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "arm-spe/merge.h"
+#include "auxtrace/pool.h"
 #include "auxtrace/progress.h"
 #include "debug.h"
 #include "event.h"
@@ -37,6 +38,7 @@ static struct arm_spe_stream *findnew_stream(struct arm_spe_merge *merge, int ri
 	if (stream) {
 		node->priv = stream;
 		stream->other_clock = merge->other_clock;
+		stream->ahead.pool = merge->pool;
 	}
 	return stream;
 }
@@ -323,6 +325,12 @@ int arm_spe_merge__init(struct arm_spe_merge *merge, struct perf_session *sessio
 	};
 	evlist__for_each_entry(session->evlist, evsel)
 		merge->other_clock |= evsel->core.attr.use_clockid;
+	/*
+	 * One worker decodes faster than the main thread delivers. To place records on
+	 * another clock, a stream needs all of its decoder's state.
+	 */
+	if (!merge->other_clock && auxtrace_pool__nr_cpus() > 1)
+		merge->pool = auxtrace_pool__new(2);
 	err = auxtrace_pipeline__init(pipeline, session, "SPE");
 	pipeline->advance = advance;
 	/* The order of records with one time depends on which rings are known by then. */
@@ -348,6 +356,8 @@ void arm_spe_merge__exit(struct arm_spe_merge *merge)
 	}
 	intlist__delete(merge->streams);
 	merge->streams = NULL;
+	auxtrace_pool__delete(merge->pool);
+	merge->pool = NULL;
 	auxtrace_pipeline__exit(&merge->pipeline);
 }
 

@@ -35,6 +35,7 @@ struct arm_spe_merge {
 	void *data;
 	struct perf_tsc_conversion *clock;
 	bool timeless, other_clock, context_seen, foreign_seen, unstamped_seen;
+	struct auxtrace_pool *pool;	/* or NULL */
 	struct intlist *streams;	/* by CPU, or by thread */
 	/* Processes by thread, which hold until an event changes threads or mappings */
 	struct {

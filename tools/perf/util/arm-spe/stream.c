@@ -146,6 +146,7 @@ struct arm_spe_stream *arm_spe_stream__new(const struct auxtrace_pipeline *pipel
 
 void arm_spe_stream__delete(struct arm_spe_stream *stream)
 {
+	arm_spe_ahead__exit(&stream->ahead);
 	arm_spe_decoder_free(stream->decoder);
 	free(stream);
 }
@@ -217,7 +218,7 @@ static void place(struct arm_spe_stream *stream, const struct auxtrace_aux *aux)
 static bool read_item(struct arm_spe_stream *stream, struct arm_spe_item *item)
 {
 	struct arm_spe_decoder *decoder = stream->decoder;
-	int ret = arm_spe_decode(decoder);
+	int ret = arm_spe_ahead__decode(&stream->ahead, decoder);
 
 	if (ret > 0) {
 		item->loss = 0;

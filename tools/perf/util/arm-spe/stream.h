@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#include "arm-spe/ahead.h"
 #include "arm-spe-decoder/arm-spe-decoder.h"
 #include "auxtrace/pipeline.h"
 
@@ -31,6 +32,7 @@ struct arm_spe_stream {
 	bool switched;		/* an event has said so */
 	bool other_clock;	/* the events are on that of perf record -k */
 	pid_t context;		/* of the last record that had one; else -1 */
+	struct arm_spe_ahead ahead;
 	void *priv;
 
 	/* private: */

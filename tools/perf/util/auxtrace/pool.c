@@ -3,9 +3,12 @@
 #include <linux/kernel.h>
 #include <linux/zalloc.h>
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
 
 #include "auxtrace/pool.h"
+
+#define MAX_CPUS	65536
 
 struct call {
 	struct list_head node;
@@ -84,6 +87,13 @@ static void *worker_main(void *arg)
 	return NULL;
 }
 
+unsigned int auxtrace_pool__nr_cpus(void)
+{
+	cpu_set_t cpus[MAX_CPUS / CPU_SETSIZE];
+
+	return sched_getaffinity(0, sizeof(cpus), cpus) ? 1 : CPU_COUNT_S(sizeof(cpus), cpus);
+}
+
 struct auxtrace_pool *auxtrace_pool__new(unsigned int nr_threads)
 {
 	struct auxtrace_pool *pool = zalloc(sizeof(*pool) + nr_threads * sizeof(struct worker));
@@ -159,6 +169,12 @@ bool auxtrace_pool__finish(struct auxtrace_pool *pool, struct auxtrace_work *wor
 		help(pool);
 	pthread_mutex_unlock(&pool->lock);
 	return started;
+}
+
+void auxtrace_pool__complete(struct auxtrace_pool *pool, struct auxtrace_work *work)
+{
+	if (!pool || !auxtrace_pool__finish(pool, work))
+		work->run(work, 0);
 }
 
 void auxtrace_pool__drain(struct auxtrace_pool *pool)

@@ -21,6 +21,8 @@ struct auxtrace_work {
 	bool started, done;
 };
 
+/* How many CPUs this process may run on */
+unsigned int auxtrace_pool__nr_cpus(void);
 /* The threads include the caller. There are fewer if the system has no more. */
 struct auxtrace_pool *auxtrace_pool__new(unsigned int nr_threads);
 /* All work must have been finished. */
@@ -29,6 +31,8 @@ void auxtrace_pool__delete(struct auxtrace_pool *pool);
 void auxtrace_pool__submit(struct auxtrace_pool *pool, struct auxtrace_work *work);
 /* Wait for @work. If no thread has started it, take it back and return false. */
 bool auxtrace_pool__finish(struct auxtrace_pool *pool, struct auxtrace_work *work);
+/* Wait for @work, or run it here if no thread has started it. @pool may be NULL. */
+void auxtrace_pool__complete(struct auxtrace_pool *pool, struct auxtrace_work *work);
 /* Wait until all work that was submitted is done. @pool may be NULL. */
 void auxtrace_pool__drain(struct auxtrace_pool *pool);
 

@@ -2,10 +2,10 @@
 /* Read --itrace and perf config, and warn of what this recording cannot give. */
 #include <errno.h>
 #include <linux/kernel.h>
-#include <sched.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "auxtrace/pool.h"
 #include "callchain.h"
 #include "config.h"
 #include "cs-etm/consumer.h"
@@ -23,7 +23,7 @@
 	"record per CPU or with -T, without -k, and add T to --itrace if the timestamps are the kernel's"
 
 /* The main thread has about a quarter of the work at best, and more workers would wait for it. */
-#define MAX_DEFAULT_THREADS	8
+#define MAX_DEFAULT_THREADS	8U
 
 struct config {
 	struct cs_etm_options *opts;
@@ -71,15 +71,6 @@ static int read_config(const char *name, const char *value, void *data)
 	else if (!strcmp(name, "cs-etm.threads"))
 		config->err = config->err ?: read_threads(config->opts, value ?: "");
 	return 0;
-}
-
-static unsigned int default_threads(void)
-{
-	cpu_set_t cpus[CS_ETM_MAX_CPUS / CPU_SETSIZE];
-
-	if (sched_getaffinity(0, sizeof(cpus), cpus))
-		return 1;
-	return min(CPU_COUNT_S(sizeof(cpus), cpus), MAX_DEFAULT_THREADS);
 }
 
 static u64 to_time(const struct cs_etm_setup *setup, u64 timestamp)
@@ -253,7 +244,7 @@ int cs_etm_options__init(struct cs_etm_options *opts, struct perf_session *sessi
 		pr_err("cs-etm.decoder is opencsd, but this perf was built without CORESIGHT=1\n");
 		return -EINVAL;
 	}
-	opts->nr_threads = opts->nr_threads ?: default_threads();
+	opts->nr_threads = opts->nr_threads ?: min(auxtrace_pool__nr_cpus(), MAX_DEFAULT_THREADS);
 
 	if (given->set) {
 		*itrace = *given;

@@ -303,8 +303,9 @@ static int read_and_stream(struct auxtrace_convert *convert, struct auxtrace_pro
 		err = err ?: auxtrace_outputs__close(outputs, timeline->out);
 	}
 	if (csv) {
-		auxtrace_csv__finish(csv);
-		err = err ?: auxtrace_outputs__close(outputs, csv->out);
+		int failed = auxtrace_csv__finish(csv);
+
+		err = err ?: failed ?: auxtrace_outputs__close(outputs, csv->out);
 	}
 	return err;
 }

@@ -16,6 +16,7 @@
 #define ROOM		(8 * MAX_NAME)
 /* Damaged trace can have any bits, and must not fill the memory with their texts. */
 #define MAX_TEXTS	(1 << 20)
+#define BATCH_SIZE	1024
 
 static const char header[] =
 	"time,cpu,pid,tid,pc,symbol,binary,el,op,total_lat,issue_lat,xlat_lat,vaddr,paddr,data_source,target,events,sve,atomic,exclusive,conditional,attributes,previous_target\n";
@@ -31,40 +32,53 @@ static const struct {
 	u32 op;
 	const char *name;
 } attributes[] = {
-	{ ARM_SPE_OP_SIMD_FP, "simd_fp" }, { ARM_SPE_OP_ASE, "simd" }, { ARM_SPE_OP_FP, "fp" },
-		{ ARM_SPE_OP_SME, "sme" }, { ARM_SPE_OP_PRED, "predicated" },
-		{ ARM_SPE_OP_SG, "gather_scatter" }, { ARM_SPE_OP_AR, "acquire_release" },
-		{ ARM_SPE_OP_MTE_TAG, "tag" }, { ARM_SPE_OP_MEMCPY, "memcpy" },
-		{ ARM_SPE_OP_MEMSET, "memset" }, { ARM_SPE_OP_NV_SYSREG, "system_register" },
-		{ ARM_SPE_OP_GCS | ARM_SPE_OP_BR_GCS, "gcs" },
-		{ ARM_SPE_OP_BR_INDIRECT, "indirect" }, { ARM_SPE_OP_BR_CR_BL, "call" },
-		{ ARM_SPE_OP_BR_CR_RET, "return" }, };
+	{ ARM_SPE_OP_SIMD_FP, "simd_fp" },
+	{ ARM_SPE_OP_ASE, "simd" },
+	{ ARM_SPE_OP_FP, "fp" },
+	{ ARM_SPE_OP_SME, "sme" },
+	{ ARM_SPE_OP_PRED, "predicated" },
+	{ ARM_SPE_OP_SG, "gather_scatter" },
+	{ ARM_SPE_OP_AR, "acquire_release" },
+	{ ARM_SPE_OP_MTE_TAG, "tag" },
+	{ ARM_SPE_OP_MEMCPY, "memcpy" },
+	{ ARM_SPE_OP_MEMSET, "memset" },
+	{ ARM_SPE_OP_NV_SYSREG, "system_register" },
+	{ ARM_SPE_OP_GCS | ARM_SPE_OP_BR_GCS, "gcs" },
+	{ ARM_SPE_OP_BR_INDIRECT, "indirect" },
+	{ ARM_SPE_OP_BR_CR_BL, "call" },
+	{ ARM_SPE_OP_BR_CR_RET, "return" },
+};
+
+struct auxtrace_csv_row {
+	struct arm_spe_record record;
+	struct arm_spe_origin origin;
+	const char *symbol, *binary;
+	u64 midr;
+};
 
 enum text { NAMES, EVENTS, ATTRIBUTES };
 
-static void print_name(const char *name, FILE *out)
+/* Both return false for want of memory. */
+static bool print_name(const char *name, FILE *out)
 {
 	char cut[MAX_NAME], *valid;
 
 	scnprintf(cut, sizeof(cut), "%s", name);
 	valid = auxtrace__utf8(cut);
-	out_of_memory |= !valid;
-	auxtrace__print_field(valid ?: "", out);
+	if (!valid)
+		return false;
+	auxtrace__print_field(valid, out);
 	fputc(',', out);
 	free(valid);
+	return true;
 }
 
-static void print_text(enum text kind, u64 a, u64 b, FILE *out)
+static bool print_text(enum text kind, u64 a, u64 b, FILE *out)
 {
-	const struct auxtrace_function *function = (void *)(uintptr_t)a;
-	const struct auxtrace_binary *binary = (void *)(uintptr_t)b;
 	const char *blank = "";
 
-	if (kind == NAMES) {
-		print_name(function ? function->name : "", out);
-		print_name(binary->place ? binary->name : "", out);
-		return;
-	}
+	if (kind == NAMES)
+		return print_name((char *)(uintptr_t)a, out) && print_name((char *)(uintptr_t)b, out);
 	for (int bit = 0; kind == EVENTS && bit < 64; bit++) {
 		if (!(a >> bit & 1))
 			continue;
@@ -84,6 +98,7 @@ static void print_text(enum text kind, u64 a, u64 b, FILE *out)
 		}
 	}
 	fputc(',', out);
+	return true;
 }
 
 static void forget_texts(struct auxtrace_csv *csv)
@@ -97,6 +112,7 @@ static void forget_texts(struct auxtrace_csv *csv)
 static noinline size_t add_text(struct auxtrace_csv *csv, enum text kind, u64 a, u64 b)
 {
 	size_t nr = csv->known.nr % MAX_TEXTS;
+	bool printed;
 	FILE *out;
 
 	if (csv->known.nr == MAX_TEXTS) {
@@ -107,9 +123,8 @@ static noinline size_t add_text(struct auxtrace_csv *csv, enum text kind, u64 a,
 	if (realloc_array_as_needed(csv->texts, csv->texts_size, nr, NULL))
 		return 0;
 	out = open_memstream(&csv->texts[nr].text, &csv->texts[nr].size);
-	if (out)
-		print_text(kind, a, b, out);
-	return !out || fclose(out) || !csv->texts[nr].text ||
+	printed = out && print_text(kind, a, b, out);
+	return !out || fclose(out) || !printed || !csv->texts[nr].text ||
 	       auxtrace_counts__insert(&csv->known, kind, a, b, nr + 1) ? 0 : nr + 1;
 }
 
@@ -137,12 +152,7 @@ static u8 *put_number(u8 *at, bool known, u64 value)
 
 static u8 *put_hex(u8 *at, bool known, u64 value)
 {
-	if (known) {
-		at = mempcpy(at, "0x", 2);
-		for (int shift = (fls64(value | 1) - 1) & ~3; shift >= 0; shift -= 4)
-			*at++ = "0123456789abcdef"[value >> shift & 15];
-	}
-	return put_word(at, "");
+	return put_word(known ? auxtrace__hex(mempcpy(at, "0x", 2), value, 1) : at, "");
 }
 
 static const char *op_name(u32 op)
@@ -153,15 +163,16 @@ static const char *op_name(u32 op)
 
 static void flush(struct auxtrace_csv *csv)
 {
-	fwrite(csv->buf, 1, csv->at - csv->buf, csv->out);
+	if (csv->at > csv->buf && !fwrite(csv->buf, csv->at - csv->buf, 1, csv->out))
+		csv->write_errno = errno;
 	csv->at = csv->buf;
 }
 
-int auxtrace_csv__add(struct auxtrace_csv *csv, const struct arm_spe_record *record,
-		      const struct arm_spe_origin *origin, const struct auxtrace_spe_site *site,
-		      u64 midr)
+static int write_row(struct auxtrace_csv *csv, const struct auxtrace_csv_row *row)
 {
-	const struct arm_spe_source *source = arm_spe_record__source(record, midr);
+	const struct arm_spe_record *record = &row->record;
+	const struct arm_spe_origin *origin = &row->origin;
+	const struct arm_spe_source *source = arm_spe_record__source(record, row->midr);
 	u32 has = record->has;
 	u8 *at = csv->at;
 
@@ -173,8 +184,8 @@ int auxtrace_csv__add(struct auxtrace_csv *csv, const struct arm_spe_record *rec
 	at = put_number(put_word(at, ""), origin->cpu >= 0, origin->cpu);
 	at = put_number(put_number(at, origin->pid >= 0, origin->pid), origin->tid >= 0,
 			origin->tid);
-	at = put_text(csv, put_hex(at, true, record->from_ip), NAMES, (uintptr_t)site->function,
-		      (uintptr_t)site->binary);
+	at = put_text(csv, put_hex(at, true, record->from_ip), NAMES, (uintptr_t)row->symbol,
+		      (uintptr_t)row->binary);
 	if (!at)
 		return -ENOMEM;
 	at = put_word(put_number(at, true, record->el), op_name(record->op));
@@ -197,20 +208,71 @@ int auxtrace_csv__add(struct auxtrace_csv *csv, const struct arm_spe_record *rec
 	return 0;
 }
 
+static void write_rows(struct auxtrace_work *work, unsigned int thread __maybe_unused)
+{
+	struct auxtrace_csv *csv = container_of(work, struct auxtrace_csv, work);
+
+	for (size_t i = 0; !csv->err && i < csv->nr_passed; i++)
+		csv->err = write_row(csv, &csv->passed[i]);
+}
+
+/* Wait for the rows that were passed last, and pass those that are gathered. */
+static int pass_rows(struct auxtrace_csv *csv)
+{
+	struct auxtrace_csv_row *written = csv->passed;
+	int err;
+
+	if (csv->nr_passed)
+		auxtrace_pool__complete(csv->pool, &csv->work);
+	err = csv->err;
+	csv->passed = csv->gathered;
+	csv->nr_passed = csv->nr_gathered;
+	csv->gathered = written;
+	csv->nr_gathered = 0;
+	if (csv->pool && csv->nr_passed)
+		auxtrace_pool__submit(csv->pool, &csv->work);
+	return err;
+}
+
+int auxtrace_csv__add(struct auxtrace_csv *csv, const struct arm_spe_record *record,
+		      const struct arm_spe_origin *origin, const struct auxtrace_spe_site *site,
+		      u64 midr)
+{
+	csv->gathered[csv->nr_gathered++] = (struct auxtrace_csv_row) {
+		.record = *record,
+		.origin = *origin,
+		.symbol = site->function ? site->function->name : "",
+		.binary = site->binary->place ? site->binary->name : "",
+		.midr = midr,
+	};
+	return csv->nr_gathered == BATCH_SIZE ? pass_rows(csv) : 0;
+}
+
 int auxtrace_csv__start(struct auxtrace_csv *csv)
 {
+	csv->gathered = calloc(BATCH_SIZE, sizeof(*csv->gathered));
+	csv->passed = calloc(BATCH_SIZE, sizeof(*csv->passed));
 	csv->buf = malloc(BUFFER_SIZE + ROOM);
-	if (!csv->buf)
+	if (!csv->gathered || !csv->passed || !csv->buf)
 		return -ENOMEM;
 	csv->at = mempcpy(csv->buf, header, strlen(header));
+	csv->work.run = write_rows;
+	csv->pool = auxtrace_pool__nr_cpus() > 1 ? auxtrace_pool__new(2) : NULL;
 	return auxtrace_counts__init(&csv->known);
 }
 
-void auxtrace_csv__finish(struct auxtrace_csv *csv)
+int auxtrace_csv__finish(struct auxtrace_csv *csv)
 {
+	while (csv->nr_gathered || csv->nr_passed)
+		pass_rows(csv);
+	auxtrace_pool__delete(csv->pool);
 	if (csv->known.nr)
 		flush(csv);
 	forget_texts(csv);
 	zfree(&csv->texts);
 	zfree(&csv->buf);
+	zfree(&csv->gathered);
+	zfree(&csv->passed);
+	errno = csv->write_errno;
+	return csv->err;
 }

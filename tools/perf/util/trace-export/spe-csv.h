@@ -5,12 +5,21 @@
 
 #include <stdio.h>
 
+#include "auxtrace/pool.h"
 #include "trace-export/spe.h"
 
 struct auxtrace_csv {
 	FILE *out;		/* the caller sets this */
 
 	/* private: */
+	struct auxtrace_pool *pool;	/* or NULL */
+	/* The main thread gathers one batch of rows, while a worker writes the other. */
+	struct auxtrace_csv_row *gathered, *passed;
+	size_t nr_gathered, nr_passed;
+	struct auxtrace_work work;
+
+	/* The worker's: */
+	int err, write_errno;
 	u8 *buf, *at;
 	/* The text of the fields that follow from a function and its binary, or from some bits */
 	struct auxtrace_counts known;
@@ -25,7 +34,7 @@ int auxtrace_csv__start(struct auxtrace_csv *csv);
 int auxtrace_csv__add(struct auxtrace_csv *csv, const struct arm_spe_record *record,
 		      const struct arm_spe_origin *origin, const struct auxtrace_spe_site *site,
 		      u64 midr);
-/* Also after a start that has failed */
-void auxtrace_csv__finish(struct auxtrace_csv *csv);
+/* Also after a start that has failed. If the stream has an error, errno is its cause. */
+int auxtrace_csv__finish(struct auxtrace_csv *csv);
 
 #endif /* __PERF_TRACE_EXPORT_SPE_CSV_H */
