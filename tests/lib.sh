@@ -15,6 +15,9 @@ skip() { echo "$*"; exit 77; }
 
 # same WHAT GOT WANTED
 same() { [ "$2" = "$3" ] || fail "$1: got '$2', wanted '$3'"; }
+# has FILE REGEX, lacks FILE REGEX
+has() { grep -qE -- "$2" "$1" || { head "$1" >&2; fail "$1 has no '$2'"; }; }
+lacks() { ! grep -m 5 -E -- "$2" "$1" >&2 || fail "$1 has '$2'"; }
 
 # check 'what must be true' COMMAND...; ONLY=regex picks tests by their names.
 check()

@@ -119,15 +119,15 @@ unknown_threads()
 }
 check_bases 'both follow threads that the trace does not name' unknown_threads
 
-# 4,000 lines of 10 KB are more than the cache holds. Those of 20 KB are too long for it.
+# 8,000 lines of 10 KB are more than the cache holds. Those of 20 KB are too long for it.
 long_lines()
 {
 	local long
 
 	long=$(printf 'f%.0s' {1..10000})
-	generate "elf /app 0x400000; $long: b.ne $long 4000; bl $long$long; b $long" \
+	generate "elf /app 0x400000; $long: b.ne $long 8000; bl $long$long; b $long" \
 		"$long$long: bl deep; ret; deep: b.ne .back; bl deep; .back: ret" "exec /app; sync $long" \
-		"$(printf "atoms N times=4000; atoms EE; atoms NE times=99; stop; sync $long; %.0s" 1 2)"
+		"$(printf "atoms N times=8000; atoms EE; atoms NE times=99; stop; sync $long; %.0s" 1 2)"
 	agree script '--itrace=i1i -Fip,sym' --call-trace
 	has got ' {400}deep'
 }
@@ -139,9 +139,34 @@ spe()
 	mkdir root
 	agree script '' '--itrace=i1i --ns -F+addr,+flags' '--itrace=M -F+data_src,+weight'
 	agree 'report --stdio -n' '' --sort=local_weight --mem-mode
+	agree 'report --stdio -n --mem-mode --show-total-period' --sort={mem,tlb,snoop,locked,blocked} \
+		--sort=mem,tlb,sym --sort=pid,snoop
+	[[ $BASE = 6.* ]] || agree 'report --stdio --mem-mode' '--sort=sym --fields=overhead,cache,dtlb,sym'
 	[ "$BASE" = 6.1 ] || agree 'report --stdio' --fields=overhead,weight1,weight2,weight3,sym
 }
 check_bases 'both give the same for SPE' spe
+
+# Two of three files have no symbols, and their code has the same 41 offsets.
+one_row_for_a_symbol()
+{
+	local name at run=''
+
+	for name in a:4 b:5 c:6; do
+		at=0x${name#*:}00000
+		run+="elf /${name%:*} $at; ${name%:*}: nop 40; b ${name%:*}"$'\n'
+	done
+	run+='exec /a; mmap /b; mmap /c'$'\n'
+	for at in $(seq 38 -3 0) $(seq 0 38); do
+		run+=$(printf 'sync %#x; atoms E; stop; ' $((0x400000 + 4 * at)) $((0x500000 + 4 * at)) \
+			$((0x600000 + 4 * (38 - at))))
+	done
+	generate "$run"
+	"${CROSS}strip" root/a root/c
+	uncached report --stdio -q --itrace=i1i --fields=sample,sym --sort=sym | grep . >rows
+	same 'names with two rows' "$(awk '{ print $NF }' rows | sort | uniq -d)" ''
+	same 'rows' "$(wc -l <rows)" 42
+}
+check_bases 'report has one row for each symbol, and for each address without one' one_row_for_a_symbol
 
 faster()
 {

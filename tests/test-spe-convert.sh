@@ -87,6 +87,22 @@ table()
 
 check_bases "SQLite loads the table of records" table
 
+numbers()
+{
+	local addr
+
+	build
+	for addr in 1:0 9:9 f:a 10:63 abcdef0:64 ffffffff:3e7 100000000:270f fedcba987654:ffff; do
+		echo access 0 "$(at main)" "${addr%:*}" 0 $L1 "${addr#*:}" 0
+		printf '%d,%#x\n' "0x${addr#*:}" "0x${addr%:*}" >>wanted
+	done | plant app
+	convert --to-csv csv
+	sed 1d csv | cut -d , -f 10,13 >got
+	same_file 'latencies and addresses' got wanted
+}
+
+check_bases "the table has numbers of any length as printf has them" numbers
+
 as_generated()
 {
 	local form
@@ -120,6 +136,20 @@ false_sharing()
 }
 
 check_bases "perf c2c finds false sharing" false_sharing
+
+columns()
+{
+	[[ $BASE != 6.* ]] || skip 'this base has no such columns'
+	build
+	{
+		repeat 3 access 0 "$(at scan 8)" "$(at table)" 0 $L1 19 $FROM_L1
+		repeat 1 access 0 "$(at scan 8)" "$(at table)" 0 $MISS 19 $FROM_DRAM
+	} | plant app
+	"$PERF" report --symfs root --stdio --mem-mode --itrace=M --fields cache,sym --sort sym >rows
+	has rows '^ +75\.0% +25\.0% +\[\.\] scan'
+}
+
+check_bases "perf report has columns with the shares of each cache" columns
 
 namespace()
 {

@@ -123,10 +123,47 @@ cpu_option()
 	same "errors' CPUs" "$(grep -o 'cpu [0-9]*' got | sort -u)" 'cpu 2'
 }
 
+# Buffers this large are decoded ahead by a worker, if perf may run on two CPUs.
+LARGE='records=40000 cpus=3 ring=6000 slice=1000 every=2999'
+
+workers()
+{
+	local form alone
+
+	(($(nproc) > 1)) || skip 'there is only one CPU'
+	alone=(taskset -c "$(taskset -cp $$ | grep -oE '[0-9]+$')" "$PERF")
+	for form in '' pipe 'pad=0 unknown=2' snapshot fault={byte,junk,cut_inside}; do
+		generate "$LARGE $form"
+		"$PERF" script --ns --itrace=i1i -F pid,tid,cpu,time,weight,ins_lat,retire_lat,ip | squeeze >got
+		alike truth got
+		"${alone[@]}" script --itrace=i1ie >wanted 2>&1
+		"$PERF" script --itrace=i1ie >got 2>&1
+		alike wanted got
+		"${alone[@]}" data convert --to-csv - >wanted
+		"$PERF" data convert --to-csv - >got
+		alike wanted got
+	done
+}
+
+race_free()
+{
+	(($(nproc) > 1)) || skip 'there is only one CPU'
+	PERF=$(built "$(bases | tail -n 1)" tsan)
+	generate "$LARGE pipe unknown=2 fault=byte"
+	# ThreadSanitizer cannot start where addresses are very random.
+	setarch -R "$PERF" data convert -i - --to-csv csv < <(cat perf.data) 2>err ||
+		{ head -n 40 err; false; }
+	lacks err Sanitizer
+	same rows "$(wc -l <csv)" $(($(wc -l <truth) + 1))
+}
+
 full_disk()
 {
 	generate per_thread
 	! "$PERF" inject -i perf.data --itrace=i1i -o - >/dev/full || fail "status 0"
+	generate "$LARGE"
+	! "$PERF" data convert -f --to-csv /dev/full 2>err || fail "status 0 for a table"
+	has err 'No space left'
 }
 
 check_bases "the SPE decoder's properties hold" suite
@@ -139,4 +176,6 @@ check_bases "-D lists SPE metadata as stock 7.3 does" metadata_listing
 check_bases "each CPU's SPE data sources are read by its own MIDR" each_cpu_has_its_midr
 check_bases "stock 7.3 reads injected SPE samples, with their latencies" stock_reads_injected
 check_bases "--cpu picks SPE samples and errors" cpu_option
+check_bases "SPE gives the same with workers as without" workers
+check "ThreadSanitizer finds no race in SPE" race_free
 check_bases "a full disk ends SPE decoding with an error" full_disk

@@ -291,6 +291,22 @@ in_rounds()
 	holds "100 * $(grep -c ,rounds, csv) >= $1 * $(wc -l <csv)"
 }
 
+# Each SPE sample is of an instruction that its thread ran, and has the name and the file
+# that the thread had then. Only rounds is linked at a low address.
+in_their_processes()
+{
+	local tid first count
+
+	awk '!$3 { print $2, $4, $5 }' truth | sort -u | while read -r tid first count; do
+		while ((count--)); do printf '%s %x\n' "$tid" $((0x$first + 4 * count)); done
+	done | sort -u >ran
+	same 'samples that did not run' "$(sampled i1i | sort -u | comm -23 - ran)" ''
+	"$PERF" script -f --itrace=i1i -F comm,tid,ip,dso >samples
+	lacks samples unknown
+	same 'processes in rounds' "$(awk 'length($3) == 6 { print $1, $2, $4 }' samples | sort -u |
+		sed 's, .*/, ,' | xargs)" 'rounds rounds) rounds rounds)'
+}
+
 spe()
 {
 	local record='taskset 1 perf record -c 1024 -e'
@@ -302,7 +318,8 @@ spe()
 	scenario 'SPE in a PID namespace' "unshare -pf --mount-proc $record arm_spe//u rounds 5000" succeeds \
 		'in_rounds 80'
 	scenario 'SPE with events on another clock' \
-		"$record arm_spe//u -k monotonic sh -c 'rounds 5000; rounds 5000'" succeeds 'in_rounds 70'
+		"$record arm_spe//u -k monotonic sh -c 'rounds 5000; rounds 5000'" succeeds \
+		'in_rounds 70' in_their_processes
 	scenario 'SPE of one CPU, of a program that started on another' \
 		"$record arm_spe//u -C 1 rounds cpu1 5000" succeeds 'in_rounds 80'
 	scenario 'a wrapped snapshot of SPE' "$record arm_spe//u -m,16 -Se rounds 100000" succeeds \

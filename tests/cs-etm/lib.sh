@@ -28,9 +28,6 @@ same_file()
 	fail "$1: $2 (<) is not $3 (>)"
 }
 
-# has FILE REGEX, lacks FILE REGEX
-has() { grep -qE -- "$2" "$1" || { head "$1" >&2; fail "$1 has no '$2'"; }; }
-lacks() { ! grep -m 5 -E -- "$2" "$1" >&2 || fail "$1 has '$2'"; }
 quiet() { lacks err .; }
 
 CROSS=aarch64-linux-gnu-

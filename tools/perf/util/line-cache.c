@@ -74,8 +74,8 @@ bool line_cache__hole(struct line_cache *cache, enum line_hole hole)
 	return cache->drafting;
 }
 
-static struct cached_line *keep(struct sample_cache *parts, const struct cached_line *new, int start,
-				int end)
+static struct cached_line *keep(struct sample_cache *parts, const struct cached_line *new,
+				int start, int end)
 {
 	struct cached_line *part = sample_cache__add(parts, sizeof(*part) + end - start);
 

@@ -54,7 +54,8 @@ void line_cache__exit(struct line_cache *cache);
  * CPU and misc bear only on the head. Without @cache->owner, no draft must follow.
  */
 const struct cached_line *line_cache__find(struct line_cache *cache, struct machine *machine,
-					   const struct perf_sample *sample, struct sample_key *key);
+					   const struct perf_sample *sample,
+					   struct sample_key *key);
 /* After a miss: the stream to print the line to */
 FILE *line_cache__draft(struct line_cache *cache);
 /* If a line is being drafted, its head ends here. */

@@ -31,8 +31,8 @@ struct entry {
 
 int sample_cache__init(struct sample_cache *cache, void (*release)(void *value))
 {
-	void *block = mmap(NULL, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
-			   0);
+	void *block = mmap(NULL, BLOCK_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			   -1, 0);
 
 	if (block == MAP_FAILED)
 		return -ENOMEM;

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Read and write the A64 instructions that a kernel patches or links. */
+/* Read and write the A64 instructions that branch, or that a kernel patches or links. */
 #ifndef __PERF_TRACE_CODE_A64_H
 #define __PERF_TRACE_CODE_A64_H
 
@@ -25,6 +25,26 @@ static inline void a64_put(void *at, u32 word)
 {
 	word = htole32(word);
 	memcpy(at, &word, sizeof(word));
+}
+
+static inline bool a64_is_indirect(u32 insn)
+{
+	return (insn & 0xfe000000) == 0xd6000000;
+}
+
+static inline bool a64_is_call(u32 insn)
+{
+	return (insn & 0xfc000000) == A64_BL || (insn & 0xfee00000) == 0xd6200000;
+}
+
+static inline bool a64_is_return(u32 insn)
+{
+	return (insn & 0xffe00000) == 0xd6400000;
+}
+
+static inline bool a64_is_eret(u32 insn)
+{
+	return (insn & 0xffe00000) == 0xd6800000;
 }
 
 /* How many bits a direct branch has for its offset; 0 for other instructions */

@@ -51,7 +51,7 @@ static noinline bool read_spot(struct auxtrace_follower *follower, struct auxtra
 		return false;
 	place = addr + region->to_place;
 	if (auxtrace_functions__span(&stacks_of(follower)->functions,
-				     &follower->regions.profile->session->machines.host,
+				     follower->regions.profile->machine,
 				     region->binary, region->map, place, &span))
 		return false;
 	first = addr - min(place - span.first, addr - region->start);

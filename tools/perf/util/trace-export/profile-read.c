@@ -139,6 +139,7 @@ int auxtrace_profile__read(struct auxtrace_profile *profile,
 		pr_err("Cannot read %s\n", input->path);
 		return -EINVAL;
 	}
+	profile->machine = &profile->session->machines.host;
 
 	err = zstd_init(&profile->session->zstd_data, 0) < 0 ? -ENOMEM :
 	      set_options(profile, input) ?: process(profile, input->path);

@@ -29,7 +29,7 @@ void auxtrace_profile__exit(struct auxtrace_profile *profile)
 
 const char *auxtrace_profile__comm(struct auxtrace_profile *profile, pid_t pid, pid_t tid)
 {
-	struct thread *thread = machine__findnew_thread(&profile->session->machines.host, pid, tid);
+	struct thread *thread = machine__findnew_thread(profile->machine, pid, tid);
 	const char *comm = thread && tid >= 0 ? thread__comm_str(thread) : NULL;
 
 	/* The machine keeps the thread until the next event. */

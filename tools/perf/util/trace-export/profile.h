@@ -39,6 +39,7 @@ struct auxtrace_profile {
 
 	/* The recording that is being read, and what is wanted of it */
 	struct perf_session *session;
+	struct machine *machine;	/* its host */
 	struct itrace_synth_opts itrace;
 	struct auxtrace_consumer consumer;
 	struct cs_etm_counter counter;

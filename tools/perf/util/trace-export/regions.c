@@ -85,7 +85,7 @@ void auxtrace_regions__exit(struct auxtrace_regions *regions)
 
 u64 auxtrace_site__place(struct auxtrace_profile *profile, struct cs_etm_site site)
 {
-	struct machine *machine = &profile->session->machines.host;
+	struct machine *machine = profile->machine;
 	u64 offset = site.offset, last;
 	struct map *map = site.image ? map__get(code_image__map(site.image)) :
 				       kernel_map(machine, site.offset, &last, &offset);

@@ -78,7 +78,8 @@ static bool print_text(enum text kind, u64 a, u64 b, FILE *out)
 	const char *blank = "";
 
 	if (kind == NAMES)
-		return print_name((char *)(uintptr_t)a, out) && print_name((char *)(uintptr_t)b, out);
+		return print_name((char *)(uintptr_t)a, out) &&
+		       print_name((char *)(uintptr_t)b, out);
 	for (int bit = 0; kind == EVENTS && bit < 64; bit++) {
 		if (!(a >> bit & 1))
 			continue;

@@ -26,22 +26,12 @@
 
 #define MAX_STRAIGHT	(64 * 1024)
 
-#define IS_INDIRECT(insn)	(((insn) & 0xfe000000) == 0xd6000000)
-#define IS_CALL(insn)		(((insn) & 0xfc000000) == A64_BL || \
-				 ((insn) & 0xfee00000) == 0xd6200000)
-#define IS_RETURN(insn)		(((insn) & 0xffe00000) == 0xd6400000)
-#define IS_ERET(insn)		(((insn) & 0xffe00000) == 0xd6800000)
-
-static struct machine *machine_of(const struct auxtrace_spe *spe)
-{
-	return &spe->profile->session->machines.host;
-}
-
 /* Returns false for want of memory. The caller exits @al either way. */
 static bool find_map(struct auxtrace_spe *spe, const struct arm_spe_origin *origin, u64 addr,
 		     struct addr_location *al)
 {
-	struct thread *thread = machine__findnew_thread(machine_of(spe), origin->pid, origin->tid);
+	struct thread *thread = machine__findnew_thread(spe->profile->machine, origin->pid,
+							origin->tid);
 
 	addr_location__init(al);
 	if (thread)
@@ -62,7 +52,8 @@ static noinline bool read_region(struct auxtrace_spe *spe, const struct arm_spe_
 	if (find_map(spe, origin, addr, &al)) {
 		map = al.map && al.addr + map__end(al.map) - addr < AUXTRACE_PLACE_MAX_OFFSET ?
 		      al.map : NULL;
-		binary = auxtrace_binaries__findnew(&spe->profile->binaries, machine_of(spe), map);
+		binary = auxtrace_binaries__findnew(&spe->profile->binaries, spe->profile->machine,
+						    map);
 		*region = (struct auxtrace_spe_region) { addr, 1, AUXTRACE_PLACE_UNKNOWN - addr,
 							 origin->pid, origin->epoch };
 		if (binary && map) {
@@ -86,7 +77,7 @@ static noinline struct auxtrace_spe_site *add_site(struct auxtrace_spe *spe,
 	int err = find_map(spe, origin, addr, &al) ? 0 : -ENOMEM;
 
 	if (!err && profile->functions)
-		err = auxtrace_functions__span(profile->functions, machine_of(spe), binary,
+		err = auxtrace_functions__span(profile->functions, profile->machine, binary,
 					       binary->place ? al.map : NULL, place, &span);
 	addr_location__exit(&al);
 	if (err || realloc_array_as_needed(spe->sites, spe->sites_size, spe->nr_sites, NULL) ||
@@ -127,13 +118,13 @@ static struct auxtrace_spe_site *read_site(struct auxtrace_spe *spe,
 		return site;
 	site->read = find_map(spe, origin, addr, &al);
 	for (u32 at = 0; al.map && !site->size && at < MAX_STRAIGHT; at += 4) {
-		u32 insn = dso__data_read_offset(map__dso(al.map), machine_of(spe), al.addr + at,
-						 bytes, 4) == 4 ? a64_get(bytes) : 0;
+		u32 insn = dso__data_read_offset(map__dso(al.map), spe->profile->machine,
+						 al.addr + at, bytes, 4) == 4 ? a64_get(bytes) : 0;
 
 		if (!insn)
 			break;
 		site->insn = site->insn ?: insn;
-		site->size = a64_offset_bits(insn) || IS_INDIRECT(insn) ? at + 4 : 0;
+		site->size = a64_offset_bits(insn) || a64_is_indirect(insn) ? at + 4 : 0;
 	}
 	addr_location__exit(&al);
 	return site->read ? site : NULL;
@@ -142,9 +133,9 @@ static struct auxtrace_spe_site *read_site(struct auxtrace_spe *spe,
 /* Few cores tell calls and returns from other branches, but the code does. */
 static u64 kind_of(const struct arm_spe_record *record, u32 insn)
 {
-	if (insn ? IS_CALL(insn) : record->op & ARM_SPE_OP_BR_CR_BL)
+	if (insn ? a64_is_call(insn) : record->op & ARM_SPE_OP_BR_CR_BL)
 		return AUXTRACE_RUN_CALLED;
-	return (insn ? IS_RETURN(insn) : record->op & ARM_SPE_OP_BR_CR_RET) ?
+	return (insn ? a64_is_return(insn) : record->op & ARM_SPE_OP_BR_CR_RET) ?
 	       AUXTRACE_RUN_RETURNED : 0;
 }
 
@@ -161,7 +152,7 @@ static int count_branch(struct auxtrace_spe *spe, const struct arm_spe_record *r
 	const struct auxtrace_spe_site *site = read_site(spe, origin, record->from_ip);
 	u64 from, branch;
 
-	if (!site || IS_ERET(site->insn))
+	if (!site || a64_is_eret(site->insn))
 		return site ? 0 : -ENOMEM;
 	from = site->place;
 	branch = !taken ? AUXTRACE_RUN_FALLS : from | kind_of(record, site->insn) |

@@ -23,11 +23,6 @@ struct walk {
 	struct auxtrace_process *process;
 };
 
-static struct machine *machine_of(const struct auxtrace_variables *variables)
-{
-	return &variables->profile->session->machines.host;
-}
-
 /* Of aliases, the shortest name comes last, and is found. */
 static int compare_objects(const void *left, const void *right)
 {
@@ -79,7 +74,7 @@ static int add_map(struct map *map, void *data)
 	if (!dso__kernel(map__dso(map)) && !(map__prot(map) & PROT_EXEC))
 		return 0;
 	binary = auxtrace_binaries__findnew(&walk->variables->profile->binaries,
-					    machine_of(walk->variables), map);
+					    walk->variables->profile->machine, map);
 	if (!binary || binary->why_unusable || binary->module)
 		return binary ? 0 : -ENOMEM;
 	objects = objects_of(walk->variables, binary);
@@ -97,9 +92,9 @@ static int add_map(struct map *map, void *data)
 static int read_process(struct auxtrace_variables *variables, const struct arm_spe_origin *origin,
 			struct auxtrace_process *process)
 {
-	struct thread *thread = machine__findnew_thread(machine_of(variables), origin->pid,
+	struct thread *thread = machine__findnew_thread(variables->profile->machine, origin->pid,
 							origin->tid);
-	struct map *kernel = machine__kernel_map(machine_of(variables));
+	struct map *kernel = machine__kernel_map(variables->profile->machine);
 	struct walk walk = { variables, process };
 	int err;
 
@@ -119,7 +114,7 @@ static int read_process(struct auxtrace_variables *variables, const struct arm_s
 static int find_mapping(struct auxtrace_variables *variables, const struct arm_spe_origin *origin,
 			u64 addr, struct auxtrace_datum *datum)
 {
-	struct thread *thread = machine__findnew_thread(machine_of(variables), origin->pid,
+	struct thread *thread = machine__findnew_thread(variables->profile->machine, origin->pid,
 							origin->tid);
 	const char *name = addr >> 63 ? "[kernel]" : NULL;
 	struct addr_location al;
