@@ -38,6 +38,12 @@ spe_rows()
 	per_second 3 "wc -l" data convert --to-csv "$SCRATCH/injected"
 }
 
+spe_two_cores()
+{
+	input spe_recording
+	race '' 2 "$PERF" "$@" -- 1 "$PERF" "$@"
+}
+
 row spe-decode 'script e, 100 MB of SPE; stock' spe_decode
 row spe-script 'script i1i, 100 MB of SPE; stock' spe_command 5 script --itrace=i1i
 row spe-report 'report, 100 MB of SPE; stock' spe_command 3 report --stdio
@@ -47,3 +53,6 @@ row spe-hotspots 'data convert --to-hotspots, 100 MB / mem report' spe_hotspots
 row spe-csv 'data convert --to-csv, 100 MB: time; rows' spe_rows
 row spe-inject 'inject i1i, 100 MB of SPE; stock' \
 	spe_command 1 inject -i perf.data -o "$SCRATCH/injected" --itrace=i1i
+row spe-csv-2 'data convert --to-csv, 100 MB: two cores; one' \
+	spe_two_cores data convert --to-csv "$SCRATCH/injected"
+row spe-script-2 'script i1i, 100 MB of SPE: two cores; one' spe_two_cores script --itrace=i1i

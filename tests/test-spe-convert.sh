@@ -53,6 +53,26 @@ hotspots()
 
 check_bases "hotspots rank lines, data and branches, and say what to record" hotspots
 
+kallsyms()
+{
+	local text=ffffa00008000000 cache
+
+	cache=".debug/[kernel.kallsyms]/$(printf '1%.0s' {1..40})"
+	mkdir -p "$cache"
+	printf '%s T %s\n' $text _text ${text%???}100 schedule ${text%???}200 _etext >"$cache/kallsyms"
+	build
+	{
+		echo kernel '[kernel.kallsyms]_text' $text 200 $text
+		echo access 0 ${text%???}104 1000 0 $L1 5 $FROM_L1
+	} | plant app
+	"$PERF" --buildid-dir .debug data convert --to-csv csv --to-hotspots report --to-folded folded
+	has csv ",0x${text%???}104,schedule,\[kernel.kallsyms\],"
+	has report " 0x${text%???}104  schedule "
+	has folded ';schedule 1$'
+}
+
+check_bases "a kernel without a vmlinux has its names from kallsyms" kallsyms
+
 weights()
 {
 	operations

@@ -5,6 +5,7 @@
  *
  *   code PATH START SIZE OFFSET
  *   data PATH START SIZE OFFSET
+ *   kernel NAME START SIZE OFFSET	its build ID is twenty bytes of 0x11
  *   branch CPU PC TARGET SUBCLASS EVENTS PREVIOUS-TARGET
  *   access CPU PC ADDRESS SUBCLASS EVENTS LATENCY SOURCE
  *   host ID		context packets have this in place of 100, as in a PID namespace
@@ -69,6 +70,12 @@ int main(int argc, char **argv)
 			continue;
 		if (sscanf(line, "%s %s %llx %llx %llx", kind, path, n, n + 1, n + 2) != 5)
 			return 1;
+		if (!strcmp(kind, "kernel")) {
+			auxtrace_writer__mmap(w, now(0), &(struct auxtrace_writer_map) {
+				path, n[0], n[1], n[2], PERF_RECORD_MISC_KERNEL,
+				.build_id = (u8[20]) { [0 ... 19] = 0x11 } });
+			continue;
+		}
 		if (!strcmp(kind, "code") || !strcmp(kind, "data")) {
 			auxtrace_writer__mmap(w, now(0), &(struct auxtrace_writer_map) {
 				path, n[0], n[1], n[2], .data = *kind == 'd' });

@@ -105,20 +105,18 @@ static int join_lines(const struct auxtrace_spe *spe, const struct auxtrace_rank
 										   site->binary);
 		const struct auxtrace_function *function =
 			site->function ?: auxtrace_functions__entered(functions, site->binary, 0);
-		u64 addr = site->place - site->binary->place;
-		const struct auxtrace_row *row = NULL;
+		const struct auxtrace_row *row;
 
 		if (!map || !function)
 			return -ENOMEM;
-		if (auxtrace_binary__address(site->binary, site->place, &addr))
-			row = auxtrace_source_map__line(map, addr);
+		row = auxtrace_source_map__line(map, site->address);
 		*has_lines |= !!row;
 		if (row)
 			err = add(lines, (uintptr_t)function, (uintptr_t)row->file, row->line,
 				  &sites->rows[i]);
 		else
-			err = add(lines, (uintptr_t)function, 0, site->binary->place ? addr : 0,
-				  &sites->rows[i]);
+			err = add(lines, (uintptr_t)function, 0,
+				  site->binary->place ? site->address : 0, &sites->rows[i]);
 	}
 	return err;
 }

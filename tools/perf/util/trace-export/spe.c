@@ -42,25 +42,28 @@ static bool find_map(struct auxtrace_spe *spe, const struct arm_spe_origin *orig
 	return thread;
 }
 
+/*
+ * A kernel that is known only by kallsyms or kcore has addresses in place of offsets. Their
+ * low bits are enough to tell its instructions apart.
+ */
 static noinline bool read_region(struct auxtrace_spe *spe, const struct arm_spe_origin *origin,
 				 u64 addr, struct auxtrace_spe_region *region)
 {
+	struct auxtrace_profile *profile = spe->profile;
 	struct auxtrace_binary *binary = NULL;
 	struct addr_location al;
-	struct map *map;
 
-	if (find_map(spe, origin, addr, &al)) {
-		map = al.map && al.addr + map__end(al.map) - addr < AUXTRACE_PLACE_MAX_OFFSET ?
-		      al.map : NULL;
-		binary = auxtrace_binaries__findnew(&spe->profile->binaries, spe->profile->machine,
-						    map);
-		*region = (struct auxtrace_spe_region) { addr, 1, AUXTRACE_PLACE_UNKNOWN - addr,
-							 origin->pid, origin->epoch };
-		if (binary && map) {
-			region->start = map__start(map);
-			region->size = map__end(map) - map__start(map);
-			region->to_place = binary->place + al.addr - addr;
-		}
+	if (find_map(spe, origin, addr, &al))
+		binary = auxtrace_binaries__findnew(&profile->binaries, profile->machine, al.map);
+	*region = (struct auxtrace_spe_region) { addr, 1, AUXTRACE_PLACE_UNKNOWN - addr,
+						 origin->pid, origin->epoch };
+	if (binary && al.map) {
+		u64 offset = al.addr & AUXTRACE_PLACE_MAX_OFFSET;
+		u64 room = AUXTRACE_PLACE_MAX_OFFSET + 1 - offset;
+
+		region->start = addr - min(addr - map__start(al.map), offset);
+		region->size = addr - region->start + min(map__end(al.map) - addr, room);
+		region->to_place = binary->place + offset - addr;
 	}
 	addr_location__exit(&al);
 	return binary;
@@ -75,10 +78,11 @@ static noinline struct auxtrace_spe_site *add_site(struct auxtrace_spe *spe,
 	struct auxtrace_span span = {};
 	struct addr_location al;
 	int err = find_map(spe, origin, addr, &al) ? 0 : -ENOMEM;
+	u64 offset = al.addr;
 
 	if (!err && profile->functions)
 		err = auxtrace_functions__span(profile->functions, profile->machine, binary,
-					       binary->place ? al.map : NULL, place, &span);
+					       al.map, binary->place + offset, &span);
 	addr_location__exit(&al);
 	if (err || realloc_array_as_needed(spe->sites, spe->sites_size, spe->nr_sites, NULL) ||
 	    auxtrace_counts__insert(&spe->by_place, place, 0, 0, spe->nr_sites + 1))
@@ -86,7 +90,9 @@ static noinline struct auxtrace_spe_site *add_site(struct auxtrace_spe *spe,
 	spe->sites[spe->nr_sites] = (struct auxtrace_spe_site) {
 		.place = place, .binary = binary, .function = span.function, .scope = span.scope,
 		.index = spe->nr_sites,
+		.address = offset > AUXTRACE_PLACE_MAX_OFFSET ? addr : offset,
 	};
+	auxtrace_binary__address(binary, place, &spe->sites[spe->nr_sites].address);
 	return &spe->sites[spe->nr_sites++];
 }
 

@@ -13,6 +13,7 @@ struct auxtrace_profile;
 /* An instruction that was sampled */
 struct auxtrace_spe_site {
 	u64 place;
+	u64 address;		/* as objdump has it; without the file, an offset or the PC */
 	struct auxtrace_binary *binary;
 	struct auxtrace_function *function;	/* NULL if it has no name */
 	u32 scope;
