@@ -48,7 +48,7 @@ deb:
 	@scripts/deb $(BASE)
 
 deps:
-	@scripts/deps build build-newer arm64 board install test lint
+	@scripts/deps build build-newer arm64 board install test lint fuzz
 
 test: deps
 	@tests/run $(TESTS)

@@ -22,8 +22,7 @@ int LLVMFuzzerTestOneInput(const u8 *data, size_t size)
 	harness.stream.bytes = (struct cs_etm_bytes) { .data = trace, .to = SIZE };
 
 	harness__decode(&harness, 1, &one);
-	harness__decode(&harness, cs_etm_decoders__can_share(&harness.setup, &harness.unit) + 1,
-			&two);
+	harness__decode(&harness, 2, &two);
 
 	assert(one.nr == two.nr && one.items[one.nr - 1].type == CS_ETM_ELEM_GAP);
 	for (size_t i = 0; i < one.nr; i++) {

@@ -14,7 +14,7 @@
 static const u64 event_times[] = { 0, 100, 200, 300 };
 
 /* Every third instruction is a waypoint of some kind, with a target nearby. */
-static ssize_t read_code(struct code_image *image, u64 offset, u8 *buf, size_t size)
+static ssize_t read_code(struct code_image *image, u64 offset, u8 **buf, size_t size)
 {
 	u32 seed = image->name[0];
 
@@ -35,7 +35,7 @@ static ssize_t read_code(struct code_image *image, u64 offset, u8 *buf, size_t s
 		u32 pick = (seed >> 16) % (3 * ARRAY_SIZE(waypoints));
 		u32 insn = pick < ARRAY_SIZE(waypoints) ? waypoints[pick] : 0xd503201f;
 
-		memcpy(buf + 4 * i, &insn, sizeof(insn));
+		memcpy(*buf + 4 * i, &insn, sizeof(insn));
 	}
 	return CODE_SIZE;
 }

@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "cs-etm-decoder/cs-etm-pkt-decoder.h"
 #include "cs-etm-harness.h"
 
 /* Where OpenCSD is known to depart from the architecture, or the architecture leaves it open */

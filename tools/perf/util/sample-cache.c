@@ -14,6 +14,7 @@
 /* Enough for the branches in a few megabytes of hot code. Only the pages in use take memory. */
 #define MAX_BYTES	(64 * 1024 * 1024)
 #define MIN_BITS	10
+#define LARGE_BITS	14
 #define MAX_BITS	19
 /* A bucket for every so many bytes of entries. Too many buckets would each miss the TLB. */
 #define BUCKET_BYTES	(MAX_BYTES >> MAX_BITS)
@@ -36,8 +37,6 @@ int sample_cache__init(struct sample_cache *cache, void (*release)(void *value))
 
 	if (block == MAP_FAILED)
 		return -ENOMEM;
-	/* Lookups are all over a large cache, and would each miss the TLB. */
-	madvise(block, BLOCK_SIZE, MADV_HUGEPAGE);
 	*cache = (struct sample_cache) {
 		.release = release,
 		.first = 1,
@@ -149,6 +148,9 @@ void *sample_cache__add(struct sample_cache *cache, size_t size)
 	if (cache->end - cache->first + size > MAX_BYTES)
 		empty(cache);
 	if (cache->end - cache->first > (u64)BUCKET_BYTES << cache->bits) {
+		/* Lookups all over a large cache would each miss the TLB. */
+		if (cache->bits == LARGE_BITS)
+			madvise(cache->entries, BLOCK_SIZE, MADV_HUGEPAGE);
 		memset(cache->buckets, 0, sizeof(*cache->buckets) << cache->bits++);
 		for_each_name(name, cache)
 			link_entry(cache, name);
