@@ -336,12 +336,21 @@ static u32 take_checked(struct cs_etm_flow *flow, u32 atoms)
 		cs_etm_pc__no_code(flow, &error);
 		return CS_ETM_NO_ATOMS;
 	}
-	cs_etm_atoms__range_to(flow, block, state->pc + block->info[0].size, atoms & 1);
 	state->unreadable = 0;
-	cs_etm_atoms__leave(flow, block, state->pc, atoms & 1);
-	if (!--state->nr_judged)
+	do {
+		struct cs_etm_block *next = block->next[atoms & 1];
+
+		cs_etm_atoms__range_to(flow, block, state->pc + block->info[0].size, atoms & 1);
+		if (next)
+			set_pc(flow, state->pc - block->start + next->start, PC_KNOWN);
+		else
+			cs_etm_atoms__leave(flow, block, state->pc, atoms & 1);
+		block = next;
+		atoms >>= 1;
+	} while (--state->nr_judged && block && atoms != CS_ETM_NO_ATOMS);
+	if (!state->nr_judged)
 		end_segment(state);
-	return atoms >> 1;
+	return atoms;
 }
 
 void cs_etm_atoms__take(struct cs_etm_flow *flow, u32 atoms)

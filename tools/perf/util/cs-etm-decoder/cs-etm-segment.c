@@ -171,11 +171,16 @@ static bool fork_at_site(struct search *search, const struct path *path, u64 end
 	return false;
 }
 
+static bool atom_at(const struct cs_etm_segment *segment, const struct path *path)
+{
+	return segment->atoms[path->atom / 64] >> path->atom % 64 & 1;
+}
+
 /* Returns false if @block cannot have the next atom. */
 static bool take_atom(const struct cs_etm_segment *segment, struct path *path,
 		      const struct cs_etm_block *block)
 {
-	bool atom = segment->atoms[path->atom / 64] >> path->atom % 64 & 1;
+	bool atom = atom_at(segment, path);
 	enum cs_etm_branch branch = block->info[0].branch;
 	struct cs_etm_returns *returns = &path->returns;
 
@@ -227,6 +232,7 @@ static bool goes_on(struct search *search, struct path *path)
 static void follow(struct search *search, struct path path)
 {
 	const struct cs_etm_segment *segment = search->segment;
+	struct cs_etm_block *linked = NULL;
 
 	while (!search->gave_up && goes_on(search, &path)) {
 		bool done = path.atom == segment->nr_atoms, reaches;
@@ -234,7 +240,9 @@ static void follow(struct search *search, struct path path)
 		struct cs_etm_block own, *block = &own;
 		u64 end;
 
-		if (!path.nr_flips)
+		if (linked)
+			block = linked;
+		else if (!path.nr_flips)
 			block = cs_etm_blocks__get(search->blocks, segment->view, path.pc,
 						   segment->variant, &error);
 		else if (!cs_etm_blocks__read(search->blocks, segment->view, path.pc,
@@ -251,6 +259,8 @@ static void follow(struct search *search, struct path path)
 			add_fit(search, &path, reaches ? 0 : COST_ODD);
 			return;
 		}
+		/* A search that forks may empty the cache. */
+		linked = done || search->verdict ? NULL : block->next[atom_at(segment, &path)];
 		/* An exception may cut an ISB off from its atom. */
 		if (done && !block->info[0].branch)
 			path.pc = end;
