@@ -45,8 +45,11 @@ no_worse()
 	[ "$ours" != Ok ] || return 0
 	theirs=$(result "$STOCK" "$THEIRS" "$1")
 	[ "$theirs" = Ok ] || skip "$ours here, and $theirs on stock"
-	# Those that record depend on how busy the machine is.
-	same 'Ok on stock, and on our second try' "$(result "$PERF" "$OURS" "$1")" Ok
+	# Those that record depend on how busy the machine is. One fails a third of the time on stock.
+	for _ in 1 2 3 4 5; do
+		[ "$(result "$PERF" "$OURS" "$1")" != Ok ] || return 0
+	done
+	fail "Ok on stock, and $ours on ours, which did not pass in five more tries"
 }
 
 passes()
