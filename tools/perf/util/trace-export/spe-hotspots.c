@@ -105,11 +105,13 @@ static int join_lines(const struct auxtrace_spe *spe, const struct auxtrace_rank
 										   site->binary);
 		const struct auxtrace_function *function =
 			site->function ?: auxtrace_functions__entered(functions, site->binary, 0);
-		const struct auxtrace_row *row;
+		const struct auxtrace_row *row = NULL;
+		u64 addr;
 
 		if (!map || !function)
 			return -ENOMEM;
-		row = auxtrace_source_map__line(map, site->address);
+		if (auxtrace_binary__address(site->binary, site->place, &addr))
+			row = auxtrace_source_map__line(map, addr);
 		*has_lines |= !!row;
 		if (row)
 			err = add(lines, (uintptr_t)function, (uintptr_t)row->file, row->line,
