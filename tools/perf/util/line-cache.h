@@ -51,7 +51,7 @@ void line_cache__exit(struct line_cache *cache);
 
 /*
  * The line of @sample, or NULL. @key has what the line depends on but for the thread; its
- * CPU and misc bear only on the head. Without @cache->owner, no draft must follow.
+ * CPU bears only on the head. Without @cache->owner, no draft must follow.
  */
 const struct cached_line *line_cache__find(struct line_cache *cache, struct machine *machine,
 					   const struct perf_sample *sample,

@@ -273,8 +273,7 @@ void cs_etm_decoders__drop(struct cs_etm_decoders *decoders, struct cs_etm_piece
 	if (!piece->job)
 		return;
 
-	if (!auxtrace_pool__finish(decoders->jobs->pool, &piece->job->work))
-		run_job(&piece->job->work, 0);
+	auxtrace_pool__complete(decoders->jobs->pool, &piece->job->work);
 	decoders->jobs->nr_undone++;
 	decoders->jobs->failed |= piece->job->out.failed;
 	cs_etm_batches__put(&decoders->batches, piece->job->out.head);
