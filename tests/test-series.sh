@@ -109,6 +109,17 @@ no_fuzz()
 }
 check 'a patch that would need fuzz is refused by name, and reroll renews its context' no_fuzz
 
+takes_turns()
+{
+	local kind=project/build/7.3/tsan
+
+	small_project
+	mkdir -p $kind/obj
+	flock $kind/obj/patched.lock timeout 3 project/scripts/build 7.3 tsan || same status $? 124
+	[ ! -e $kind/index ] || fail 'it changed the checkout of the build that is running'
+}
+check 'a build waits for another of its kind' takes_turns
+
 left_out()
 {
 	small_project
