@@ -49,6 +49,8 @@ row spe-script 'script i1i, 100 MB of SPE; stock' spe_command 5 script --itrace=
 row spe-report 'report, 100 MB of SPE; stock' spe_command 3 report --stdio
 row spe-mem 'mem report by level and TLB, 100 MB of SPE; stock' \
 	spe_command 3 report --stdio --mem-mode --sort mem,tlb,sym
+row spe-mem-all 'mem report by all its keys, 100 MB of SPE; stock' \
+	spe_command 3 report --stdio --mem-mode
 row spe-hotspots 'data convert --to-hotspots, 100 MB / mem report' spe_hotspots
 row spe-csv 'data convert --to-csv, 100 MB: time; rows' spe_rows
 row spe-inject 'inject i1i, 100 MB of SPE; stock' \

@@ -53,6 +53,25 @@ hotspots()
 
 check_bases "hotspots rank lines, data and branches, and say what to record" hotspots
 
+no_code()
+{
+	local offset
+
+	build
+	offset=$("${CROSS}objdump" -F --disassemble=scan root/app | sed -n 's/.*<scan> (File Offset: \(.*\)):/\1/p')
+	{
+		repeat 3 access 0 "$(at scan)" 20000000 0 $L1 5 $FROM_L1
+		repeat 1 access 0 30000000 20000000 0 $L1 5 $FROM_L1
+	} | plant app
+	rm root/app
+	convert --to-hotspots report
+	awk '{ $1 = $1; print }' report >rows
+	row "75.0% 15 3 .*% $offset .* \(app\)"
+	row '25.0% 5 1 .*% \[unknown\] \(\[unknown\]\)'
+}
+
+check_bases "a hotspot without its file has an offset, and one without a mapping still counts" no_code
+
 kallsyms()
 {
 	local text=ffffa00008000000 cache
