@@ -32,6 +32,20 @@ board_recordings()
 	HOME=$PWD "$TOP/scripts/board" --base 7.3 bash record >log 2>&1 || { cat log >&2; false; }
 }
 
+# The same work on a larger table, since SPE takes only one operation in a thousand
+sampled_sqlite()
+{
+	sed 's/1500/40000/' "$(input board_recordings; pwd)/run.sql" >run.sql
+	HOME=$PWD "$TOP/scripts/board" --base 7.3 perf record -e arm_spe/jitter=1/u -c 1024 -d -m ,32M \
+		sqlite3 :memory: '.read run.sql' >log 2>&1 || { cat log >&2; false; }
+}
+
+sampled()
+{
+	input sampled_sqlite
+	versus "$1" --buildid-dir .debug "${@:2}"
+}
+
 # recorded NAME TARGET PERF_ARGUMENT...: one command on ours and on stock
 recorded()
 {
@@ -67,3 +81,5 @@ row real-system 'inject i100000il64, a whole system with kcore; stock' sparse sy
 row real-branches 'script b, gcc; stock' recorded gcc 10 script --itrace=b
 row real-report 'report, gcc; stock' recorded gcc 10 report --stdio
 row real-profile 'data convert --to-bolt, gcc / inject i1000il64' real_profile gcc
+row real-spe 'report, SPE of SQLite; stock' sampled 3 report --stdio
+row real-spe-mem 'mem report by all its keys, SPE of SQLite; stock' sampled 3 report --stdio --mem-mode

@@ -190,6 +190,26 @@ columns()
 
 check_bases "perf report has columns with the shares of each cache" columns
 
+# Each load after the first differs from it in one thing, and comes once more than the one before.
+memory_keys()
+{
+	local load nr=1
+
+	build
+	for load in "1000 0 $L1 9 $FROM_L1 2 1" "1008 0 $L1 9 $FROM_L1 2 1" "1000 0 $L1 8 $FROM_L1 2 1" \
+		    "1000 0 $L1 9 $FROM_DRAM 2 1" "1000 0 $L1 9 $FROM_L1 3 1" "1000 0 $L1 9 $FROM_L1 2 4"; do
+		repeat $((++nr)) access 0 "$(at scan)" "$load"
+	done | plant app
+	"$PERF" report --symfs root --stdio --mem-mode --itrace=M -q -n -t ';' >rows
+	same 'samples of each row' "$(cut -d ';' -f 2 rows | sort -n | xargs)" '2 3 4 5 6 7'
+
+	seq 400000 | sed "c access 0 $(at scan) 1000 0 $L1 9 $FROM_L1" | plant app
+	set -- "$PERF" report --symfs root --stdio --mem-mode -q
+	holds "1.5 * $(cpu_seconds "$@") < $(cpu_seconds "$@" --samples 1)"
+}
+
+check_bases "perf mem report keeps unequal loads apart, and is fast on equal ones" memory_keys
+
 namespace()
 {
 	build

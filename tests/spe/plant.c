@@ -7,7 +7,7 @@
  *   data PATH START SIZE OFFSET
  *   kernel NAME START SIZE OFFSET	its build ID is twenty bytes of 0x11
  *   branch CPU PC TARGET SUBCLASS EVENTS PREVIOUS-TARGET
- *   access CPU PC ADDRESS SUBCLASS EVENTS LATENCY SOURCE
+ *   access CPU PC ADDRESS SUBCLASS EVENTS LATENCY SOURCE [ISSUE-LATENCY TRANSLATION-LATENCY]
  *   host ID		context packets have this in place of 100, as in a PID namespace
  */
 #include <stdio.h>
@@ -53,7 +53,7 @@ int main(int argc, char **argv)
 	struct auxtrace_writer_opts opts = { .nr_cpus = NR_RINGS, .node_cpus = "0-1" };
 	struct auxtrace_writer *w = argc > 1 ? auxtrace_writer__open(argv[1], &opts) : NULL;
 	char line[1024], kind[1024], path[1024], *trace[NR_RINGS];
-	unsigned long long n[7], host = PID;
+	unsigned long long host = PID;
 	size_t size[NR_RINGS];
 	FILE *out[NR_RINGS];
 
@@ -63,6 +63,7 @@ int main(int argc, char **argv)
 	for (int cpu = 0; cpu < NR_RINGS; cpu++)
 		out[cpu] = open_memstream(&trace[cpu], &size[cpu]);
 	while (fgets(line, sizeof(line), stdin)) {
+		unsigned long long n[9] = {};
 		bool branch = *line == 'b';
 		struct arm_spe_encoded record;
 
@@ -81,14 +82,15 @@ int main(int argc, char **argv)
 				path, n[0], n[1], n[2], .data = *kind == 'd' });
 			continue;
 		}
-		if (sscanf(line, "%*s %llx %llx %llx %llx %llx %llx %llx",
-			   n, n + 1, n + 2, n + 3, n + 4, n + 5, n + 6) != 7 - branch)
+		if (sscanf(line, "%*s %llx %llx %llx %llx %llx %llx %llx %llx %llx", n, n + 1,
+			   n + 2, n + 3, n + 4, n + 5, n + 6, n + 7, n + 8) < 7 - branch)
 			return 1;
 		arm_spe_encode(&(struct arm_spe_operation) {
 			.class = branch ? ARM_SPE_CLASS_BRANCH : ARM_SPE_CLASS_LDST,
 			.context = host + n[0], .pc = n[1], .subclass = n[3], .events = n[4],
 			.target = branch ? n[2] : 0, .prev_target = branch ? n[5] : 0,
 			.va = branch ? 0 : n[2], .total = branch ? 1 : n[5],
+			.issue = n[7], .xlat = n[8],
 			.source = branch ? 0 : n[6], .timestamp = ++tick,
 		}, &(struct arm_spe_style) {}, &record);
 		fwrite(record.bytes, 1, record.size, out[n[0]]);

@@ -22,6 +22,10 @@ static const struct {
 	{ "Blocked", { .mem_blk = 0x7 } },
 };
 
+static const char * const weight_keys[] = {
+	"Local Weight", "Local INSTR Latency", "Local Translation Latency", "Local Retire Latency",
+};
+
 static void release(void *value)
 {
 	struct cached_entry *entry = value;
@@ -43,6 +47,12 @@ static bool covers(struct hist_cache *cache, struct perf_hpp_fmt *fmt)
 		return cache->by_time = true;
 	if (perf_hpp__is_thread_entry(fmt))
 		return cache->by_thread = true;
+	if (!strcmp(fmt->name, "Data Symbol") || !strcmp(fmt->name, "Data Object"))
+		return cache->by_addr = true;
+	for (size_t i = 0; i < ARRAY_SIZE(weight_keys); i++) {
+		if (!strcmp(fmt->name, weight_keys[i]))
+			return cache->by_weights = true;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(source_keys); i++) {
 		if (!strcmp(fmt->name, source_keys[i].name))
 			return cache->by_source.val |= source_keys[i].bits.val;
@@ -67,6 +77,15 @@ static bool start(struct hist_cache *cache)
 	return !sample_cache__init(&cache->entries, release);
 }
 
+/* All three in one word. The first must fit in 32 bits, and the others have 16. */
+static u64 weights_of(const struct perf_sample *sample)
+{
+	struct hist_repeats one = {};
+
+	hist_repeats__add(&one, sample);
+	return one.weight1 << 32 | one.weight2 << 16 | one.weight3;
+}
+
 struct cached_entry *hist_cache__find(struct hist_cache *cache, struct machine *machine,
 				      struct evsel *evsel, struct perf_sample *sample,
 				      int parallelism)
@@ -85,7 +104,7 @@ struct cached_entry *hist_cache__find(struct hist_cache *cache, struct machine *
 	 */
 	if (sample->callchain && symbol_conf.cumulate_callchain)
 		cache->usable = false;
-	if (!cache->usable || sample->callchain || sample->branch_stack ||
+	if (!cache->usable || sample->callchain || sample->branch_stack || sample->weight >> 32 ||
 	    !machine__is_host(machine) || sample_cache__rests(&cache->entries))
 		return NULL;
 
@@ -96,7 +115,9 @@ struct cached_entry *hist_cache__find(struct hist_cache *cache, struct machine *
 		.evsel = evsel,
 		.maps = owner->maps,
 		.ip = sample->ip,
+		.addr = cache->by_addr ? sample->addr : 0,
 		.data_src = sample->data_src & cache->by_source.val,
+		.weights = cache->by_weights ? weights_of(sample) : 0,
 		.period = sample->period,
 		.who = cache->by_thread ? sample->tid : (uintptr_t)owner->comm,
 		.time_slice = cache->by_time ? sample->time / (symbol_conf.time_quantum ?: 1) : 0,

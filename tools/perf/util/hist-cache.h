@@ -19,7 +19,7 @@ struct cached_entry {
 struct hist_cache {
 	struct sample_cache entries;
 	bool by_cpu;		/* samples of different CPUs are not equal; the caller may set it */
-	bool by_thread, by_time;
+	bool by_thread, by_time, by_addr, by_weights;
 	union perf_mem_data_src by_source;	/* the bits that are compared */
 	bool started, usable;
 	bool missed;		/* the current sample is to be added */

@@ -103,8 +103,9 @@ static u64 *bucket_of(const struct sample_cache *cache, const struct sample_key 
 	u64 who = (uintptr_t)key->maps * GOLDEN_RATIO_64 + key->who;
 	u64 when = key->time_slice * GOLDEN_RATIO_64 + key->period;
 	u64 sum = ((what * GOLDEN_RATIO_32 + who) * GOLDEN_RATIO_32 + when) * GOLDEN_RATIO_32;
+	u64 data = (key->data_src * GOLDEN_RATIO_64 + key->weights) * GOLDEN_RATIO_64;
 
-	return &cache->buckets[hash_64(sum + key->addr, cache->bits)];
+	return &cache->buckets[hash_64(sum + data + key->addr, cache->bits)];
 }
 
 void *sample_cache__find(struct sample_cache *cache, const struct machine *machine,

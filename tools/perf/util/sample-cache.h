@@ -34,11 +34,8 @@ struct sample_owner {
 struct sample_key {
 	const struct evsel *evsel;
 	const struct maps *maps;
-	u64 ip;
-	union {
-		u64 addr;
-		u64 data_src;
-	};
+	u64 ip, addr;
+	u64 data_src, weights;
 	u64 period;
 	u64 who;		/* IDs, or the address of a name */
 	union {
